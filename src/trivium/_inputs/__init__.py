@@ -1,0 +1,1 @@
+"""Checks on what callers hand us, made once, before any kernel sees it."""

@@ -1,0 +1,1 @@
+"""The perceptron in its primal and dual forms, its mistake bound, and gradient descent."""

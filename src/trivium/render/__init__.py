@@ -1,0 +1,1 @@
+"""Records as text, Markdown, LaTeX, figures and pages."""

@@ -1,0 +1,1 @@
+"""Records of what an algorithm did, as plain data."""
