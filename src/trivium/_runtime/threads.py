@@ -1,0 +1,77 @@
+"""Threads over blocks. Numba's `parallel=True` is unsafe under fork and concurrent callers; this is not."""
+
+import numbers
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+_MOST_THREADS = 256
+
+
+def _new_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="trivium")  # threads start on demand
+
+
+_pool: ThreadPoolExecutor
+_new_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_new_pool)  # a child has the pool's books but none of its threads
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` asks for; -1 is every core, -2 all but one.
+
+    None is every core that the process may use, held to OMP_NUM_THREADS, which joblib and Dask
+    set in their workers so that nested work does not oversubscribe the machine.
+    """
+    if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
+        raise ValueError(f"Invalid number of workers {n_jobs!r}: it must be a non-zero integer or None")
+    if n_jobs is not None and n_jobs > 0:
+        return min(int(n_jobs), _MOST_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if n_jobs is not None:
+        return max(1, cores + 1 + int(n_jobs))
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores, int(limit))) if limit.isdecimal() else cores
+
+
+def map_blocks(task: Callable[[int, int], Result], n_items: int, block: int, n_jobs: int | None = None) -> list[Result]:
+    """Call `task(start, stop)` on consecutive blocks of `range(n_items)`; return the results in order.
+
+    Blocks do not depend on the thread count, so neither does anything merged from them. A block
+    should take 0.2 ms to 0.2 s: enough to pay for the hand-over, and short enough for Ctrl-C,
+    which Python sees only between kernels. A single block runs on the caller's thread.
+    """
+    if n_items <= block:
+        return [task(0, n_items)] if n_items else []
+    starts = range(0, n_items, block)
+    pending = iter(starts)
+    taking = threading.Lock()
+    results: dict[int, Result] = {}
+
+    def work() -> None:
+        nonlocal pending
+        try:
+            while True:
+                with taking:
+                    start = next(pending, None)
+                if start is None:
+                    return
+                results[start] = task(start, min(start + block, n_items))
+        finally:
+            pending = iter(())  # after an error or Ctrl-C, the other threads stop too
+
+    others = [_pool.submit(work) for _ in range(min(thread_count(n_jobs), len(starts)) - 1)]
+    try:
+        work()
+    finally:
+        # One that has not started is not waited for, so nested and concurrent calls cannot deadlock.
+        errors = [other.exception() for other in others if not other.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return [results[start] for start in starts]
