@@ -1,0 +1,41 @@
+"""Numeric arrays as kernels want them. Nothing here imports scikit-learn, so `KDTree` need not."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trivium._runtime.compile import frozen
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Doubles: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+
+
+def kernel_floats(array: np.ndarray) -> Floats:
+    """C-ordered, aligned and read-only; float32 stays so and all else becomes float64. Copies only if it must."""
+    dtype = np.float32 if array.dtype == np.float32 else np.float64
+    array = np.asarray(array, dtype=dtype, order="C")
+    return frozen(array if array.flags.aligned else array.copy())
+
+
+def require_finite(matrix: Any, name: str = "X", *, allow_nan: bool = False) -> None:
+    """Name the first NaN or infinity in a 2-d array or a CSR matrix.
+
+    It costs a pass over the data, so large inputs come here only after a kernel has met such a value.
+    """
+    dense = isinstance(matrix, np.ndarray)
+    values = matrix if dense else matrix.data
+    bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
+    if not bad.any():
+        return
+    at = int(bad.argmax())
+    if dense:
+        row, column = divmod(at, matrix.shape[1])
+    else:
+        row, column = int(np.searchsorted(matrix.indptr, at, side="right")) - 1, matrix.indices[at]
+    found = "NaN" if np.isnan(values.flat[at]) else "infinity"
+    raise ValueError(
+        f"Input {name} contains {found} at row {row}, column {column}: "
+        f"values must be finite, check for nan or inf values"
+    )

@@ -1,0 +1,60 @@
+"""An estimator's X. Plain arrays take a short path; scikit-learn handles the rest and words the errors."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from trivium._inputs.arrays import kernel_floats
+
+
+def check_features(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = False) -> Any:
+    """X as `kernel_floats` gives it, or as a sound CSR array. `reset` records its columns, else they are checked.
+
+    Values are not looked at: kernels report NaN and infinity as they go, and `require_finite` then names the place.
+    """
+    if _is_plain(estimator, X) and (reset or X.shape[1] == getattr(estimator, "n_features_in_", None)):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        return kernel_floats(X)
+    if not reset:
+        check_is_fitted(estimator)
+    if sparse.issparse(X):
+        _check_structure(X)  # before SciPy's own unchecked loops convert it
+    X = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse="csr" if accept_sparse else False,
+        dtype=[np.float64, np.float32],
+        ensure_all_finite=False,
+    )
+    return _canonical_csr(X) if sparse.issparse(X) else kernel_floats(X)
+
+
+def _is_plain(estimator: Any, X: Any) -> bool:
+    return (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and X.size > 0
+        and X.dtype.kind in "fiub"
+        and not hasattr(estimator, "feature_names_in_")
+    )
+
+
+def _check_structure(X: Any) -> None:
+    if X.format in ("csr", "csc") and X.ndim == 2:
+        try:
+            # On a second wrapper, since the check may replace the arrays of the matrix that it is given.
+            type(X)((X.data, X.indices, X.indptr), shape=X.shape).check_format(full_check=True)
+        except ValueError as error:
+            raise ValueError(f"X is a malformed sparse matrix: {error}") from None
+
+
+def _canonical_csr(X: Any) -> Any:
+    """Columns ascending and unrepeated in each row, and contiguous arrays. The caller's matrix is left alone."""
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return sparse.csr_array(tuple(map(np.ascontiguousarray, (X.data, X.indices, X.indptr))), shape=X.shape)
