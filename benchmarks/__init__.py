@@ -1,0 +1,1 @@
+"""trivium beside its peers. Run `python -m benchmarks --help`."""

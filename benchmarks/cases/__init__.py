@@ -1,0 +1,1 @@
+"""One module per family. Each has a `TITLE` and a list of `CASES`."""

@@ -1,0 +1,85 @@
+"""What a case is, and how one is timed."""
+
+import gc
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Call = Callable[[], Any]
+
+_SAMPLE_SECONDS = 0.02  # a quicker call is repeated until a sample lasts this long
+_CASE_SECONDS = 1.5
+_LEAST_ROUNDS, _MOST_ROUNDS = 3, 15
+
+
+@dataclass(frozen=True)
+class Race:
+    """The calls to time.
+
+    A peer is a function that imports it, does any untimed preparation and returns the call.
+    `check(ours, theirs)` asserts that our result agrees with a peer's.
+    """
+
+    ours: Call
+    peers: dict[str, Callable[[], Call]]
+    check: Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A row of the table. `target` is the least ratio that we accept."""
+
+    name: str
+    prepare: Callable[[], Race]
+    target: float = 1
+    threads: int = 2
+    environment: tuple[tuple[str, str], ...] = ()
+
+
+class MissingDataError(Exception):
+    """A public data set that this machine does not have."""
+
+
+def public_data(name: str) -> Path:
+    path = Path(os.environ.get("TRIVIUM_DATA", "data"), name)
+    if not path.is_file():
+        raise MissingDataError(f"needs {name}")
+    return path
+
+
+def _timed(call: Call, repeats: int = 1) -> tuple[float, Any]:
+    start = time.perf_counter()
+    for _ in range(repeats):
+        result = call()
+    return (time.perf_counter() - start) / repeats, result
+
+
+def measure(case: Case) -> dict[str, Any]:
+    """The best time of each contender, over interleaved rounds, once their answers have been compared."""
+    race = case.prepare()
+    answer = race.ours()  # also compiles
+    calls, best, missing = {"trivium": race.ours}, {"trivium": _timed(race.ours)[0]}, []
+    for name, prepare in race.peers.items():
+        try:
+            calls[name] = prepare()
+        except ImportError:
+            missing.append(name)
+            continue
+        best[name], theirs = _timed(calls[name])
+        race.check(answer, theirs)
+
+    gc.collect()
+    deadline = time.perf_counter() + _CASE_SECONDS
+    for done in range(1, _MOST_ROUNDS + 1):
+        for name, call in calls.items():
+            best[name] = min(best[name], _timed(call, math.ceil(_SAMPLE_SECONDS / best[name]))[0])
+        if done >= _LEAST_ROUNDS - (max(best.values()) > 1) and time.perf_counter() > deadline:
+            break
+        # A peer that is far behind after a warm run cannot be the fastest.
+        cutoff = 1.5 * min((seconds for name, seconds in best.items() if name != "trivium"), default=0)
+        calls = {name: call for name, call in calls.items() if name == "trivium" or best[name] <= cutoff}
+    return {"ours": best.pop("trivium"), "peers": best, "missing": missing}
