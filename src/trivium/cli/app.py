@@ -1,0 +1,53 @@
+"""The `trivium` command, and the one place where an error becomes a line of text and an exit status.
+
+Commands import the library inside their functions, so that `--help` does not wait for it.
+They raise ValueError for bad input.
+"""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import trivium
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"trivium {trivium.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """The perceptron, k-nearest neighbours and naive Bayes, from a table to predictions."""
+
+
+def _report(level: str, message: object) -> None:
+    print(f"{level}: {' '.join(str(message).splitlines())}", file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0 for success, 1 for bad input and 2 for a wrong command line."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+            return app(arguments or ["--help"], prog_name="trivium", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        _report("error", error.format_message())
+        return error.exit_code
+    except OSError as error:
+        _report("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except MemoryError as error:
+        _report("error", f"out of memory. {error}")
+    except ValueError as error:
+        _report("error", error)
+    return 1
