@@ -1,0 +1,124 @@
+"""Points rounded to a grid of small integers, on which distances are cheap and nearly right.
+
+Coordinates are centred, scaled, clipped to ±extent and rounded. A panel holds a few dozen points, one to a
+lane. Its rows come in segments: a row of constants, then up to 64 columns, two to a row. Queries are laid
+out alike, in groups. The choice of centre and scale affects only speed, never an answer.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles, Floats, Integers
+from trivium._runtime.compile import frozen
+from trivium._runtime.threads import map_blocks
+from trivium.neighbors.scan.copies import Ranks
+from trivium.neighbors.scan.encode import encode, set_limits
+from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.products import PANEL_BYTES
+from trivium.neighbors.scan.space import NO_LENGTHS, Space
+from trivium.neighbors.scan.sweep import GROUP, ROW_STEP, SEGMENT_ROWS, sweep
+
+_SEGMENT_COLUMNS = 2 * (SEGMENT_ROWS - 1)
+_SAMPLE_ROWS = 1024
+_VALUES_PER_BLOCK = 2**20
+
+
+class Resolution(NamedTuple):
+    lane: type[np.unsignedinteger]
+    #: The largest code. Two products of code + extent with a code must fit a signed lane.
+    extent: int
+    #: The grid's width over that of the sample.
+    headroom: float
+
+
+COARSE = Resolution(np.uint16, 90, 1.0)
+FINE = Resolution(np.uint32, 16383, 4.0)
+
+
+def _sample(space: Space, ranks: Ranks) -> Doubles:
+    """Some distinct points in a fixed but scattered order, without those that lie far from the rest."""
+    distinct = np.flatnonzero(ranks == 0)
+    size = min(_SAMPLE_ROWS, len(distinct), max(16, _VALUES_PER_BLOCK // space.points.shape[1]))
+    sample = space.coordinates(np.random.default_rng(0).choice(distinct, size, replace=False))
+    middle = np.sort(sample[:63], axis=0)[min(size, 63) // 2]
+    remoteness = (abs(sample - middle) * space.stretches).max(axis=1)
+    return sample[~(remoteness > 16 * np.sort(remoteness)[size * 3 // 4])]
+
+
+def _centre_and_scale(space: Space, ranks: Ranks, resolution: Resolution) -> tuple[Doubles, float]:
+    """The finest grid on which few coordinates are clipped and few sums wrap round."""
+    sample = _sample(space, ranks)
+    rare = len(sample) // 400
+    ordered = np.sort(np.ascontiguousarray(sample.T))
+    low, high = ordered[:, rare] / 2, ordered[:, -1 - rare] / 2
+    scale = resolution.extent / (resolution.headroom * ((high - low) * space.stretches).max())
+    if space.power == 2:
+        gaps = np.diff(sample.clip(2 * low, 2 * high), axis=0) * (scale * space.stretches)
+        sums = np.add.reduceat(gaps * gaps / 2, np.arange(0, gaps.shape[1], _SEGMENT_COLUMNS), axis=1)
+        scale /= math.sqrt(max(1, sums.max(initial=0) / np.iinfo(resolution.lane).max))
+    return low + high, float(scale) if 2.0**-900 < scale < 2.0**900 else 1.0
+
+
+def _aligned_zeros(shape: tuple[int, ...], dtype: type[np.unsignedinteger]) -> Integers:
+    """A load that straddles two cache lines costs twice as much."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+class Grid:
+    def __init__(self, space: Space, ranks: Ranks, resolution: Resolution) -> None:
+        n_rows, n_columns = space.points.shape
+        self.resolution, self.power, self.ranks = resolution, space.power, ranks
+        with np.errstate(all="ignore"):  # coordinates near the largest float give a poor scale, which is harmless
+            centre, scale = _centre_and_scale(space, ranks, resolution)
+        self._axes = np.zeros((2, -(-n_columns // 8) * 8))
+        self._axes[:, :n_columns] = centre, scale * space.stretches
+        self.scale = scale * space.norm_ratio
+        self.segments = -(-n_columns // _SEGMENT_COLUMNS)
+        #: Each segment's sum loses this many bits, so that their total fits a lane.
+        self.shift = (self.segments - 1).bit_length()
+        self.depth = self.segments + (n_columns + 1) // 2
+
+        width = PANEL_BYTES // np.dtype(resolution.lane).itemsize
+        panels = _aligned_zeros((-(-n_rows // width), self.depth, width), resolution.lane)
+
+        def encode_block(start: int, stop: int) -> float:
+            errors = self.encode(space.points[start:stop], space.lengths[start:stop], False, panels[start // width :])
+            return errors.max()
+
+        block = ROW_STEP * max(1, _VALUES_PER_BLOCK // (ROW_STEP * n_columns))
+        #: The farthest that rounding moved a point, and enough besides for the float64 arithmetic on both sides.
+        self.error = max(map_blocks(encode_block, n_rows, block)) + n_columns * 2.0**-24
+        self.panels = frozen(panels)
+
+    def encode(self, points: Floats, lengths: Doubles, as_multipliers: bool, panels: Integers) -> Doubles:
+        """Fill the panels, and return how far rounding moved each point."""
+        codes, errors = np.empty(self._axes.shape[1], np.int32), np.empty(len(points))
+        extent = self.resolution.extent
+        encode(points, lengths, self._axes, extent, self.power, as_multipliers, codes, panels, errors)
+        return errors
+
+
+class GridQueries:
+    """A block of queries on a grid."""
+
+    def __init__(self, grid: Grid, queries: Doubles) -> None:
+        self.grid, lane = grid, grid.resolution.lane
+        groups = np.zeros((-(-len(queries) // GROUP), grid.depth, GROUP), lane)
+        self._errors = grid.encode(queries, NO_LENGTHS, grid.power == 2, groups) + grid.error
+        if members := len(queries) % GROUP:
+            groups[-1, :, members:] = groups[-1, :, members - 1 : members]
+        words = groups * np.uint32(0x10001 if lane == np.uint16 else 1)
+        self._words = words.view(np.int32) if grid.power == 2 else words
+        self._limits = np.empty(len(queries), lane)
+
+    def sweep(
+        self, cuts: Doubles, rank_limit: np.uint32, span: tuple[int, int, int], tile: int, pairs: Pairs
+    ) -> tuple[int, int]:
+        """List the pairs that may lie within the queries' cuts, as `sweep.sweep` does."""
+        grid = self.grid
+        set_limits(cuts, grid.scale, self._errors, grid.power, grid.segments, grid.shift, self._limits)
+        return sweep(grid.panels, self._words, self._limits, grid.shift, grid.ranks, rank_limit, span, tile, pairs)

@@ -1,0 +1,84 @@
+"""Dense points under a metric, seen as a space with an Lp norm, in which bounds are easy to state.
+
+A straight distance is the Lp distance itself, or for cosine and haversine the chord between unit vectors.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles, Floats
+from trivium._runtime.compile import frozen
+from trivium._runtime.threads import map_blocks
+from trivium.neighbors.index import Rows
+from trivium.neighbors.metrics import COSINE, HAMMING, HAVERSINE, Metric
+from trivium.neighbors.scan.measure import measure_lengths
+
+NO_LENGTHS: Doubles = frozen(np.empty((0, 2)))
+
+
+class Margin(NamedTuple):
+    """A point whose estimate is above `value * factor + extra` is farther than one whose estimate is `value`."""
+
+    factor: float
+    extra: float
+
+
+def has_bounds(metric: Metric) -> bool:
+    """Whether an Lp distance is sure to be near its value in exact arithmetic; weights of 1e300 can undo that."""
+    exponents = np.log2(metric.weights[metric.weights > 0])
+    return metric.p >= 2**-10 and bool((abs(exponents) <= 64 * min(metric.p, 1)).all())
+
+
+def _lengths(points: Floats) -> Doubles:
+    lengths = np.empty((len(points), 2))
+    block = max(1, 2**20 // points.shape[1])
+    map_blocks(lambda start, stop: measure_lengths(points[start:stop], lengths[start:stop]), len(points), block)
+    return frozen(lengths)
+
+
+def _unit_vectors(points: Floats, lengths: Doubles) -> Doubles:
+    with np.errstate(under="ignore"):
+        return points * lengths[:, :1] / lengths[:, 1:]
+
+
+class Space:
+    def __init__(self, points: Floats, metric: Metric) -> None:
+        self.metric, self.points = metric, metric.embed(points)
+        self.lengths = _lengths(points) if metric.kind == COSINE else NO_LENGTHS
+        self.is_normed = metric.kind != HAMMING and has_bounds(metric)
+        n_columns = self.points.shape[1]
+        #: Columns stretched by these need no weights.
+        self.stretches = np.ones(n_columns)
+        if self.is_normed and len(metric.weights):
+            self.stretches = np.where(metric.weights > 0, metric.weights ** (1 / metric.p), 0)
+        #: The grid measures in the norm of this power, which is at most `norm_ratio` times the Lp norm.
+        self.power = 2 if metric.p >= 2 else 1
+        self.norm_ratio = n_columns ** max(0, 1 / self.power - 1 / metric.p)
+
+    def coordinates(self, rows: Rows) -> Doubles:
+        points = self.points[rows].astype(np.float64)
+        return _unit_vectors(points, self.lengths[rows]) if self.metric.kind == COSINE else points
+
+    def embed(self, queries: Floats) -> Doubles:
+        embedded = self.metric.embed(queries).astype(np.float64, copy=False)
+        if self.metric.kind == COSINE:
+            embedded = _unit_vectors(embedded, _lengths(frozen(embedded)))
+        return frozen(embedded)
+
+    def margin(self, dtype: np.dtype) -> Margin:
+        """The margin for estimates made in this precision."""
+        unit, n_columns = float(np.finfo(dtype).eps) / 2, self.points.shape[1]
+        relative = (n_columns + 16) * unit + (n_columns + 1024) * 2.0**-53 / min(self.metric.p, 1)
+        absolute = 4 * unit + (n_columns + 16) * 2.0**-52 if self.metric.kind == COSINE else 2.0**-1022
+        return Margin(1 + 3 * relative, 3 * absolute)
+
+    def cuts(self, radii: Doubles, margin: Margin) -> Doubles:
+        """The straight distances, widened by the margin, beyond which no point is within the radii."""
+        with np.errstate(over="ignore", under="ignore"):
+            if self.metric.kind == COSINE:
+                radii = np.sqrt(2 * np.maximum(radii, 0))
+            elif self.metric.kind == HAVERSINE:
+                radii = 2 * np.sin(radii.clip(0, math.pi) / 2)
+            return radii * margin.factor + margin.extra
