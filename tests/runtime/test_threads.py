@@ -88,3 +88,9 @@ def test_thread_count(monkeypatch):
     for bad in (0, 1.5, "2"):
         with pytest.raises(ValueError, match="number of workers"):
             thread_count(bad)
+
+
+def test_paced_blocks_cover_every_item_once():
+    blocks = map_blocks(span, 100_000, 3, 2, paced=True)
+    assert [start for start, _ in blocks] == [0] + [stop for _, stop in blocks[:-1]]
+    assert blocks[-1][1] == 100_000

@@ -3,6 +3,7 @@
 import numbers
 import os
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -10,6 +11,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 _MOST_THREADS = 256
+_PACE_SECONDS = 0.01
 
 
 def _new_pool() -> None:
@@ -35,38 +37,50 @@ def thread_count(n_jobs: int | None) -> int:
         return min(int(n_jobs), _MOST_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if n_jobs is not None:
+        if os.cpu_count() is None:
+            raise NotImplementedError("Cannot determine the number of cpus: give the number of workers")
         return max(1, cores + 1 + int(n_jobs))
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(cores, int(limit))) if limit.isdecimal() else cores
 
 
-def map_blocks(task: Callable[[int, int], Result], n_items: int, block: int, n_jobs: int | None = None) -> list[Result]:
+def map_blocks(
+    task: Callable[[int, int], Result], n_items: int, block: int, n_jobs: int | None = None, *, paced: bool = False
+) -> list[Result]:
     """Call `task(start, stop)` on consecutive blocks of `range(n_items)`; return the results in order.
 
     Blocks do not depend on the thread count, so neither does anything merged from them. A block
     should take 0.2 ms to 0.2 s: enough to pay for the hand-over, and short enough for Ctrl-C,
     which Python sees only between kernels. A single block runs on the caller's thread.
+
+    `paced` is for items whose cost cannot be foreseen and whose results do not depend on the
+    blocks: `block` is then only the first size, and later ones follow the clock.
     """
     if n_items <= block:
         return [task(0, n_items)] if n_items else []
-    starts = range(0, n_items, block)
-    pending = iter(starts)
-    taking = threading.Lock()
+    n_threads = min(thread_count(n_jobs), -(-n_items // block))
+    taken, taking = 0, threading.Lock()
     results: dict[int, Result] = {}
 
     def work() -> None:
-        nonlocal pending
+        nonlocal taken
+        size = block
         try:
             while True:
                 with taking:
-                    start = next(pending, None)
-                if start is None:
+                    start, taken = taken, taken + size
+                if start >= n_items:
                     return
-                results[start] = task(start, min(start + block, n_items))
+                began = time.perf_counter()
+                results[start] = task(start, min(start + size, n_items))
+                if paced:
+                    growth = min(4, _PACE_SECONDS / (time.perf_counter() - began + 1e-9))
+                    size = max(1, min(int(size * growth), max(block, (n_items - taken) // n_threads)))
         finally:
-            pending = iter(())  # after an error or Ctrl-C, the other threads stop too
+            with taking:
+                taken = n_items  # after an error or Ctrl-C, the other threads stop too
 
-    others = [_pool.submit(work) for _ in range(min(thread_count(n_jobs), len(starts)) - 1)]
+    others = [_pool.submit(work) for _ in range(n_threads - 1)]
     try:
         work()
     finally:
@@ -74,4 +88,4 @@ def map_blocks(task: Callable[[int, int], Result], n_items: int, block: int, n_j
         errors = [other.exception() for other in others if not other.cancel()]
     for error in filter(None, errors):
         raise error
-    return [results[start] for start in starts]
+    return [results[start] for start in sorted(results)]
