@@ -1,7 +1,7 @@
 """A metric as data that kernels can take. `distances.py` has the definitions."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class Metric(NamedTuple):
     weights: Doubles = _ABSENT
     box: Doubles = _ABSENT
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, tuple(self)
+
     @property
     def is_euclidean(self) -> bool:
         return self.kind == LP and self.p == 2 and not len(self.weights) and not len(self.box)
@@ -45,6 +48,11 @@ class Metric(NamedTuple):
                 wrapped = np.where(outside, np.mod(points, np.where(wraps, self.box, 1)), points)
                 return kernel_floats(np.where(wrapped == self.box, 0, wrapped))  # -1e-20 % 1 rounds to 1
         return points
+
+
+def _unpickled(kind: int, p: float, weights: Doubles, box: Doubles) -> Metric:
+    """Pickling makes arrays writable, for which every kernel would be compiled again."""
+    return Metric(kind, p, frozen(np.array(weights)), frozen(np.array(box)))
 
 
 EUCLIDEAN = Metric()

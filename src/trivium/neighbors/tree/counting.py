@@ -1,0 +1,116 @@
+"""Counting, or weighing, the points in shells around each query. A box inside one shell is added whole."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles
+from trivium._runtime import lanes
+from trivium._runtime.compile import helper, kernel
+from trivium._runtime.lanes import Lanes
+from trivium.neighbors.metrics import Metric
+from trivium.neighbors.tree.gauge import Gauge, add_gaps, ceiling_of, limit_for, shorter_way
+from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, LEAF, START, Links, Tree
+from trivium.neighbors.tree.ordering import Plan, planned, upcoming
+from trivium.neighbors.tree.sorting import Pool
+from trivium.neighbors.tree.walk import box_gaps, box_totals, collect, point_totals, settle
+
+
+class Weights(NamedTuple):
+    of_queries: Doubles
+    of_rows: Doubles
+    of_children: Doubles
+
+
+@kernel
+def weigh_children(tree: Tree, weights: Weights) -> None:
+    for child in range(len(tree.children) - 1, -1, -1):
+        below, start, total = tree.children[child, BELOW], tree.children[child, START], 0.0
+        for part in range(FAN if below else tree.children[child, COUNT]):
+            total += weights.of_children[below * FAN + part] if below else weights.of_rows[tree.rows[start + part]]
+        weights.of_children[child] = total
+
+
+@helper
+def _farthest_totals(tree: Tree, gauge: Gauge | None, query: Doubles, node: int) -> Lanes:
+    """For each child, a total that none of its points is above."""
+    totals = lanes.splat(0.0, FAN)
+    for column in range(len(query)):
+        nearest, farthest = box_gaps(tree, node, column, query[column])
+        totals = add_gaps(gauge, totals, shorter_way(gauge, farthest, nearest, column), column)
+    return totals
+
+
+@helper
+def _shell(radii: Doubles, distance: float) -> int:
+    """The number of radii below a distance, by a binary search without branches."""
+    first, span = 0, len(radii)
+    while span > 1:
+        half = span // 2
+        first += half * (radii[np.uint64(first + half - 1)] < distance)
+        span -= half
+    return first + (radii[np.uint64(first)] < distance)
+
+
+@helper
+def _weight_of_child(tree: Tree, weights: Weights | None, query: int, child: int) -> float:
+    if weights is None:
+        return np.int64(tree.children[child, COUNT])
+    return weights.of_queries[query] * weights.of_children[child]
+
+
+@helper
+def _weight_of_row(weights: Weights | None, query: int, row: int) -> float:
+    if weights is None:
+        return 1
+    return weights.of_queries[query] * weights.of_rows[row]
+
+
+@kernel
+def count_shells(
+    tree: Tree,
+    metric: Metric,
+    gauge: Gauge | None,
+    queries: Doubles,
+    plan: Plan,
+    radii: Doubles,
+    weights: Weights | None,
+    pending: Links,
+    pool: Pool,
+    tally: np.ndarray,
+) -> None:
+    """Add to `tally[line, j]` the points with `radii[line, j - 1] < distance <= radii[line, j]`.
+
+    There is one line for all queries, or one for each. `tally` has a spare last column, for what lies beyond.
+    """
+    for step in range(len(plan)):
+        row, _ = planned(plan, step)
+        upcoming(plan, step, queries)
+        line = min(row, len(radii) - 1)
+        query, edges, shells = queries[row], radii[line], tally[line]
+        limit = limit_for(gauge, edges[-1])
+        pending[0], n_pending = 0, 1
+        while n_pending:
+            n_pending -= 1
+            node = np.int64(pending[n_pending])
+            nearest, farthest = box_totals(tree, gauge, query, node), _farthest_totals(tree, gauge, query, node)
+            reached, inside = lanes.bits(nearest <= limit), lanes.bits(farthest <= limit)
+            while reached:
+                lane, reached = lanes.lowest_bit(reached), reached & reached - 1
+                child = node * FAN + lane
+                if inside >> lane & 1:
+                    shell = _shell(edges, ceiling_of(gauge, lanes.lane(farthest, lane)))
+                    if shell == 0 or lanes.lane(nearest, lane) > limit_for(gauge, edges[shell - 1]):
+                        shells[shell] += _weight_of_child(tree, weights, row, child)
+                        continue
+                if tree.children[child, BELOW]:
+                    pending[n_pending], n_pending = tree.children[child, BELOW], n_pending + 1
+                    continue
+                start, size = np.int64(tree.children[child, START]), np.int64(tree.children[child, COUNT])
+                count = collect(point_totals(tree, gauge, query, start), start, size, limit, pool.keys, pool.tags, 0)
+                settle(tree, metric, gauge, query, pool.keys, pool.tags, 0, count)
+                if count and size > LEAF:  # copies of one point
+                    shells[_shell(edges, pool.keys[0])] += _weight_of_child(tree, weights, row, child)
+                    continue
+                for at in range(count):
+                    shells[np.uint64(_shell(edges, pool.keys[at]))] += _weight_of_row(weights, row, pool.tags[at])

@@ -1,0 +1,155 @@
+"""Points that can be inserted and deleted, kept as a few trees of falling size.
+
+New points make a small tree, which absorbs the trees before it until the next is several times
+larger, so a point is rebuilt only a logarithmic number of times. Later trees hold later rows.
+"""
+
+import math
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles, Floats, Integers, kernel_floats
+from trivium._runtime.threads import map_blocks
+from trivium.neighbors.index import Neighborhoods, Rows
+from trivium.neighbors.metrics import Metric
+from trivium.neighbors.tree.layout import LEAF
+from trivium.neighbors.tree.nearest import Wanted
+from trivium.neighbors.tree.searcher import Found, Searcher
+from trivium.neighbors.tree.sorting import new_pool
+from trivium.neighbors.tree.within import place_results
+
+MOST_ROWS = 2**31 - 1
+_SIZE_RATIO = 6
+_SMALLEST_KEPT_APART = 256
+_ANY_ROW: Rows = np.empty(0, np.intp)
+
+
+def _check_room(n_rows: int) -> None:
+    if n_rows > MOST_ROWS:
+        raise ValueError(f"A tree gives out at most {MOST_ROWS:,} indices, and this one would need {n_rows:,}")
+
+
+class Forest:
+    """Points and queries are as `Searcher` takes them. Searches may overlap one another, but not an edit."""
+
+    def __init__(
+        self, points: Floats, leaf_size: int = LEAF, rows: Integers | None = None, n_rows: int | None = None
+    ) -> None:
+        #: Rows given out so far, deleted ones included.
+        self.n_rows = len(points) if n_rows is None else n_rows
+        _check_room(self.n_rows)
+        self._leaf_size = leaf_size
+        self.trees = [Searcher(points, np.arange(len(points), dtype=np.int32) if rows is None else rows, leaf_size)]
+        self._extra_searches = 0
+
+    def __len__(self) -> int:
+        return sum(map(len, self.trees))
+
+    def contents(self) -> tuple[Floats, Integers]:
+        """The points and their rows, in no set order."""
+        return _joined([tree.contents() for tree in self.trees])
+
+    def by_row(self) -> Floats:
+        """Every row's point; NaN for a deleted one."""
+        points, rows = self.contents()
+        table = np.full((self.n_rows, points.shape[1]), np.nan, points.dtype)
+        table[rows] = points
+        return table
+
+    # ---- editing
+
+    def insert(self, points: Floats) -> Rows:
+        _check_room(self.n_rows + len(points))
+        rows = np.arange(self.n_rows, self.n_rows + len(points))
+        kept, size = list(self.trees), len(points)
+        parts: list[tuple[Floats, Integers]] = [(points, rows)]
+        while kept and len(kept[-1]) < max(_SIZE_RATIO * size, _SMALLEST_KEPT_APART):
+            size += len(kept[-1])
+            parts.insert(0, kept.pop().contents())
+        if len(points):
+            self.trees, self.n_rows = [*kept, Searcher(*_joined(parts), self._leaf_size)], self.n_rows + len(points)
+        return rows
+
+    def delete(self, rows: Rows) -> None:
+        held = [tree.holds(rows) for tree in self.trees]
+        if not (anywhere := np.logical_or.reduce(held)).all():
+            raise IndexError(f"Index {rows[~anywhere][0]} is not in the tree: it was deleted, or never given out")
+        for tree, here in zip(self.trees, held, strict=True):
+            tree.remove(rows[here])
+        # Half-empty leaves would cost a query more than rebuilding costs the deletions.
+        left = [tree for tree in self.trees if len(tree)] or self.trees[:1]
+        self.trees = [self._rebuilt([tree]) if 2 * len(tree) < tree.n_slots else tree for tree in left]
+
+    def _rebuilt(self, trees: list[Searcher]) -> Searcher:
+        return Searcher(*_joined([tree.contents() for tree in trees]), self._leaf_size)
+
+    def _trees_for(self, n_queries: int) -> list[Searcher]:
+        """Joins the trees once searching them all has cost about as much as joining them would."""
+        trees = self.trees
+        if len(trees) > 1:
+            self._extra_searches += n_queries * (len(trees) - 1)
+            if self._extra_searches > len(self):
+                self._extra_searches = 0
+                self.trees = trees = [self._rebuilt(trees)]
+        return trees
+
+    # ---- searching
+
+    def nearest(
+        self, queries: Doubles, metric: Metric, k: int, n_jobs: int | None, bound: float = math.inf, eps: float = 0.0
+    ) -> tuple[Doubles, Rows]:
+        """The first k points nearer than `bound`; (inf, `n_rows`) fills the places left over."""
+        distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
+        for number, tree in enumerate(self._trees_for(len(queries))):
+            tree.nearest(queries, metric, Wanted(bound, 1 + eps, self.n_rows, number > 0), distances, rows, n_jobs)
+        return distances, rows
+
+    def within(
+        self,
+        queries: Doubles,
+        metric: Metric,
+        radii: Doubles,
+        n_jobs: int | None,
+        *,
+        with_distances: bool,
+        by_row: bool = True,
+        least_rows: Rows = _ANY_ROW,
+    ) -> Neighborhoods:
+        trees = self._trees_for(len(queries))
+        results = [tree.within(queries, metric, radii, least_rows, with_distances, n_jobs) for tree in trees]
+        offsets = np.zeros(len(queries) + 1, np.intp)
+        np.cumsum(sum(counts for counts, _ in results), out=offsets[1:])
+        rows, distances = np.empty(offsets[-1], np.intp), np.empty(offsets[-1] if with_distances else 0)
+        cursors = offsets[:-1].copy()
+
+        def place(counts: Rows, parts: list[Found]) -> None:
+            def place_one(number: int, _: int) -> None:
+                plan, *found = parts[number]
+                place_results(plan, counts, *found, by_row, new_pool(len(found[1])), cursors, distances, rows)
+
+            map_blocks(place_one, len(parts), 1, n_jobs)
+
+        for result in results:
+            place(*result)
+        return Neighborhoods(offsets, rows, distances if with_distances else None)
+
+    def count(
+        self,
+        queries: Doubles,
+        metric: Metric,
+        radii: Doubles,
+        n_jobs: int | None,
+        weights: tuple[Doubles, Doubles] | None = None,
+    ) -> np.ndarray:
+        """The points in each shell between ascending `radii`: one line of them for all queries, or one for each."""
+        tally = np.zeros((len(radii), radii.shape[1] + 1), np.intp if weights is None else np.float64)
+        if radii.size:
+            for tree in self._trees_for(len(queries)):
+                tree.count(queries, metric, radii, weights, tally, n_jobs if len(radii) > 1 else 1)
+        return tally[:, :-1]
+
+
+def _joined(parts: list[tuple[Floats, Integers]]) -> tuple[Floats, Integers]:
+    points, rows = zip(*parts, strict=True)
+    joined = np.empty((sum(map(len, rows)), points[0].shape[1]), np.result_type(*points))
+    return kernel_floats(np.concatenate(points, out=joined)), np.concatenate(rows)

@@ -1,0 +1,48 @@
+"""The kd-tree as an `Index`."""
+
+import math
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles, Floats, require_finite
+from trivium._runtime.compile import frozen
+from trivium.neighbors.index import Neighborhoods, Rows
+from trivium.neighbors.metrics import Metric
+from trivium.neighbors.tree.forest import Forest
+from trivium.neighbors.tree.layout import LEAF
+from trivium.neighbors.tree.nearest import Wanted
+
+
+def embedded_queries(queries: Floats, metric: Metric) -> Doubles:
+    require_finite(queries)
+    return frozen(np.asarray(metric.embed(queries), np.float64))
+
+
+def embedded_points(points: Floats, metric: Metric) -> Floats:
+    if not metric.is_euclidean:  # otherwise building the tree checks them, without a pass of its own
+        require_finite(points)
+    return metric.embed(points)
+
+
+class TreeIndex:
+    def __init__(self, points: Floats, metric: Metric, leaf_size: int = LEAF) -> None:
+        embedded = embedded_points(points, metric)
+        self._metric, self._forest = metric, Forest(embedded, min(leaf_size, LEAF))
+        self._originals = None if embedded is points else frozen(points.copy())
+
+    def points(self) -> Floats:
+        return frozen(self._forest.by_row()) if self._originals is None else self._originals
+
+    def nearest(self, queries: Floats, k: int, n_jobs: int | None) -> tuple[Doubles, Rows]:
+        return self._forest.nearest(embedded_queries(queries, self._metric), self._metric, k, n_jobs)
+
+    def within(self, queries: Floats, radii: Doubles, n_jobs: int | None, *, with_distances: bool) -> Neighborhoods:
+        queries, radii = embedded_queries(queries, self._metric), frozen(np.ascontiguousarray(radii, np.float64))
+        return self._forest.within(queries, self._metric, radii, n_jobs, with_distances=with_distances)
+
+    def points_measured(self, queries: Floats, k: int) -> float:
+        """How many points a search for the nearest k looks at, on average: the fewer, the better the tree prunes."""
+        out = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
+        (tree,), wanted = self._forest.trees, Wanted(math.inf, 1.0, 0, False)
+        n_leaves = tree.nearest(embedded_queries(queries, self._metric), self._metric, wanted, *out, n_jobs=1)
+        return LEAF * n_leaves / len(queries)

@@ -1,0 +1,173 @@
+"""One tree and its searches: plans the queries, hands out scratch, and spreads the work over threads."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trivium._inputs.arrays import Doubles, Floats, Integers
+from trivium._runtime.threads import map_blocks, thread_count
+from trivium.neighbors.index import Rows
+from trivium.neighbors.metrics import Metric
+from trivium.neighbors.tree.boxing import remove_rows
+from trivium.neighbors.tree.building import build_tree
+from trivium.neighbors.tree.counting import Weights, count_shells, weigh_children
+from trivium.neighbors.tree.gauge import Gauge, choose_gauge
+from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, LEAF, START, TOP, Cuts, Tree
+from trivium.neighbors.tree.nearest import Wanted, find_nearest, pool_capacity
+from trivium.neighbors.tree.ordering import Plan, find_homes
+from trivium.neighbors.tree.sorting import new_pool
+from trivium.neighbors.tree.walk import new_stack
+from trivium.neighbors.tree.within import find_within
+
+Result = TypeVar("Result")
+
+_LEAST_WORTH_ORDERING = 256
+_MOST_ORDERED_AT_ONCE = 2**20
+_RESULTS_PER_CALL = 2**15
+
+
+class Found(NamedTuple):
+    """Radius results, end to end, of the queries in a part of a plan."""
+
+    plan: Plan
+    distances: Doubles
+    rows: NDArray[np.int32]
+
+
+class Searcher:
+    """Points and queries are embedded already, and queries are finite, read-only float64."""
+
+    def __init__(self, points: Floats, rows: Integers, leaf_size: int) -> None:
+        self.tree, self.cuts, self._n_levels = build_tree(points, rows, leaf_size)
+        self._extent = max(high - low for low, high in self.box().T.tolist())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # joblib hands its workers read-only maps, which could not be edited and would be compiled for anew.
+        for name, kind in [("tree", Tree), ("cuts", Cuts)]:
+            state[name] = kind(*(np.require(array, requirements="CWE") for array in state[name]))
+        vars(self).update(state)
+
+    def __len__(self) -> int:
+        return int(self.tree.children[TOP, COUNT])
+
+    @property
+    def n_slots(self) -> int:
+        return len(self.tree.rows) - LEAF
+
+    def box(self) -> Floats:
+        """The least and the greatest value in each column; NaN if there are no points."""
+        return self.tree.boxes[0, :, :, TOP].T
+
+    def contents(self) -> tuple[Floats, NDArray[np.int32]]:
+        """The points and their rows, in the order of the leaves."""
+        held = slice(len(self)) if len(self) == self.n_slots else self.tree.rows != ABSENT
+        return self.tree.columns.T[held], self.tree.rows[held]
+
+    # ---- searching
+
+    def _gauge(self, metric: Metric) -> Gauge | None:
+        return choose_gauge(metric, len(self.tree.columns), self._extent)
+
+    def _each_block(self, task: Callable[[Plan], Result], queries: Doubles, n_jobs: int | None) -> list[Result]:
+        n_queries = len(queries)
+        if n_queries < _LEAST_WORTH_ORDERING:
+            plan = np.arange(n_queries, dtype=np.int64)  # every home is TOP
+        else:
+            plan = np.empty(n_queries, np.int64)
+
+            def order(start: int, stop: int) -> None:
+                find_homes(self.cuts, queries, start, stop, plan)
+                plan[start:stop].sort()
+
+            share = max(8192, -(-n_queries // thread_count(n_jobs)))
+            map_blocks(order, n_queries, min(share, _MOST_ORDERED_AT_ONCE), n_jobs)
+        first_block = min(1024, 1 + 10**9 // self.tree.columns.size)  # short enough even if nothing is pruned
+        return map_blocks(lambda start, stop: task(plan[start:stop]), n_queries, first_block, n_jobs, paced=True)
+
+    def nearest(
+        self, queries: Doubles, metric: Metric, wanted: Wanted, distances: Doubles, rows: Rows, n_jobs: int | None
+    ) -> int:
+        """See `find_nearest`."""
+        gauge, capacity = self._gauge(metric), pool_capacity(rows.shape[1])
+
+        def search(plan: Plan) -> int:
+            stack, pool = new_stack(self._n_levels), new_pool(capacity)
+            return find_nearest(self.tree, metric, gauge, queries, plan, wanted, stack, pool, distances, rows)
+
+        return sum(self._each_block(search, queries, n_jobs))
+
+    def within(
+        self,
+        queries: Doubles,
+        metric: Metric,
+        radii: Doubles,
+        least_rows: Rows,
+        with_distances: bool,
+        n_jobs: int | None,
+    ) -> tuple[Rows, list[Found]]:
+        """How many points each query has in reach, and those points. See `find_within`."""
+        gauge, counts = self._gauge(metric), np.empty(len(queries), np.intp)
+
+        def search(plan: Plan) -> list[Found]:
+            parts, stack, room = [], new_stack(self._n_levels), _RESULTS_PER_CALL
+            while len(plan):
+                distances, rows = np.empty(room), np.empty(room, np.int32)
+                done, used = find_within(
+                    self.tree, metric, gauge, queries, plan, radii, least_rows, stack, distances, rows, counts
+                )
+                parts.append(Found(plan[:done], distances[: used if with_distances else 0].copy(), rows[:used].copy()))
+                plan = plan[done:]
+                if done < 8:  # the query that did not fit is searched again, so keep that rare
+                    room = min(4 * room, 8 * len(self) + _RESULTS_PER_CALL)
+            return parts
+
+        return counts, [part for parts in self._each_block(search, queries, n_jobs) for part in parts]
+
+    def count(
+        self,
+        queries: Doubles,
+        metric: Metric,
+        radii: Doubles,
+        weights: tuple[Doubles, Doubles] | None,
+        tally: np.ndarray,
+        n_jobs: int | None,
+    ) -> None:
+        """See `count_shells`. `weights` are those of the queries and of the rows."""
+        gauge, weighed = self._gauge(metric), None
+        if weights is not None:
+            weighed = Weights(*weights, np.empty(len(self.tree.children)))
+            weigh_children(self.tree, weighed)
+
+        def search(plan: Plan) -> None:
+            pending = np.empty(self._n_levels * FAN, np.uint32)
+            count_shells(self.tree, metric, gauge, queries, plan, radii, weighed, pending, new_pool(LEAF), tally)
+
+        self._each_block(search, queries, n_jobs)
+
+    # ---- deleting
+
+    @functools.cached_property
+    def _directory(self) -> tuple[NDArray[np.int32], int]:
+        """The leaf of each row from the first on, and that first row. Made before any row is removed."""
+        children, rows = self.tree.children, self.tree.rows[: self.n_slots]
+        leaves = np.flatnonzero(children[:, BELOW] == 0)
+        leaves = leaves[np.argsort(children[leaves, START])]
+        first, last = (int(rows.min()), int(rows.max())) if len(rows) else (0, 0)
+        leaf_of = np.full(last - first + 1, ABSENT, np.int32)
+        leaf_of[rows - first] = np.repeat(leaves, children[leaves, COUNT])
+        return leaf_of, first
+
+    def holds(self, rows: Rows) -> NDArray[np.bool_]:
+        leaf_of, first = self._directory
+        at = rows - first
+        return (at >= 0) & (at < len(leaf_of)) & (leaf_of.take(at, mode="clip") != ABSENT)
+
+    def remove(self, rows: Rows) -> None:
+        """Take out rows that it holds."""
+        leaf_of, first = self._directory
+        leaves = np.unique(leaf_of[rows - first])
+        leaf_of[rows - first] = ABSENT
+        remove_rows(self.tree, leaves, leaf_of, first)
