@@ -1,0 +1,264 @@
+"""The running state of a fit, and the function that advances it over a block of rows.
+
+Nothing here knows of epochs or stopping. Advancing over the parts of a table one after another gives the same
+state as advancing over the whole, so the state can travel to data that is streamed or spread over machines.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, NoReturn, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trivium._inputs.arrays import Doubles, Floats, Integers, require_finite
+from trivium._inputs.labels import Codes
+from trivium._inputs.state import SavedState
+from trivium._runtime.compile import frozen
+from trivium._runtime.threads import map_blocks, thread_count
+from trivium.perceptron.primal_kernels import visit_rows
+from trivium.perceptron.row_kernels import WIDTH, score_rows
+
+#: The numbers that a plane carries beside its weights. Visits are counted from the start of the fit.
+TALLY = np.dtype(
+    [
+        ("number", np.int64),  # its place among the model's planes
+        ("positive", np.int64),  # the code of the class on its positive side
+        ("intercept", np.float64),
+        ("intercept_lag", np.float64),
+        ("loss", np.float64),  # summed over visits, until the caller clears it
+        ("n_updates", np.int64),
+        ("last_update", np.int64),  # visits made when it last moved
+        ("visits", np.int64),
+        ("scale", np.float64),  # of the stored weights, under L2
+        ("clock", np.float64),  # the sum of the scale over visits
+        ("owed", np.float64),  # the L1 penalty so far
+    ],
+    align=True,
+)
+_SAVED = ("intercept", "intercept_lag", "n_updates", "last_update", "visits", "scale", "clock", "owed")
+_ENTRY = np.dtype(
+    [("visit", np.int64), ("row", np.int64), ("score", np.float64), ("intercept", np.float64), ("updated", np.bool_)],
+    align=True,
+)
+
+_PRODUCTS_PER_CALL = 1 << 26  # a few hundredths of a second, so that Ctrl-C is seen
+_PRODUCTS_PER_THREAD = 1 << 21
+_NO_WEIGHTS = frozen(np.empty(0))
+
+
+def new_tallies(n_classes: int) -> np.ndarray:
+    """One plane for two classes, with the second on its positive side; otherwise one for each class."""
+    tallies = np.zeros(1 if n_classes == 2 else n_classes, TALLY)
+    tallies["number"] = np.arange(len(tallies))
+    tallies["positive"] = 1 if n_classes == 2 else tallies["number"]
+    tallies["scale"] = 1
+    return tallies
+
+
+@dataclass
+class Planes:
+    """Everything that a fit has learned so far. Arrays are planes × features.
+
+    The weights are `stored` × the tally's scale. Their sum over all visits is `stored` × clock − `lag`, where
+    `lag` gains the clock × each change: averaging therefore costs nothing between updates.
+    """
+
+    stored: Floats
+    lag: Doubles
+    paid: Floats  # the L1 penalty that each weight has had; without columns until there is one
+    tallies: np.ndarray
+
+    @classmethod
+    def starting_at(cls, coef: Floats, intercept: Doubles | float, n_classes: int) -> Self:
+        tallies = new_tallies(n_classes)
+        tallies["intercept"] = intercept
+        return cls(coef.copy(order="K"), np.zeros_like(coef, np.float64), np.empty((len(coef), 0), coef.dtype), tallies)
+
+    def state(self) -> dict[str, np.ndarray]:
+        """For a model file."""
+        arrays = {"stored": self.stored, "lag": self.lag, "paid": self.paid}
+        return {name: array.copy() for name, array in (arrays | {name: self.tallies[name] for name in _SAVED}).items()}
+
+    @classmethod
+    def restored(cls, state: SavedState, n_classes: int, n_features: int) -> Self:
+        tallies = new_tallies(n_classes)
+        for name in _SAVED:
+            whole = TALLY[name] == np.int64
+            tallies[name] = (
+                state.indices(name, tallies.shape, below=2**62) if whole else state.floats(name, tallies.shape)
+            )
+        state.require(tallies["visits"].all() and (tallies["scale"] > 0).all(), "", "is not the state of a fit")
+        shape = len(tallies), n_features
+        paid = state.floats("paid", (len(tallies), None))
+        state.require(paid.shape[1] in (0, n_features), "paid", "has the wrong number of features")
+        return cls(state.floats("stored", shape), state.floats("lag", shape), paid, tallies)
+
+    def take(self, numbers: Integers | slice) -> "Planes":
+        """A copy of some of the planes."""
+        return Planes(*(array[numbers].copy(order="K") for array in vars(self).values()))
+
+    def put(self, part: "Planes") -> None:
+        for array, new in zip(vars(self).values(), vars(part).values(), strict=True):
+            array[part.tallies["number"]] = new
+
+    def latest(self) -> tuple[Floats, Doubles]:
+        """Weights and intercepts."""
+        return self.stored * self.tallies["scale"].astype(self.stored.dtype)[:, None], self.tallies["intercept"].copy()
+
+    def kept(self, averaged: NDArray[np.bool_]) -> tuple[Floats, Doubles]:
+        """Weights and intercepts: the mean over all visits for the planes marked `averaged`, else the latest."""
+        tallies = self.tallies
+        if not averaged.any():
+            return self.latest()
+        visits = np.where(averaged, tallies["visits"], np.inf)
+        coef = self.stored * np.where(averaged, tallies["clock"] / visits, tallies["scale"])[:, None]
+        coef -= self.lag / visits[:, None]
+        return coef.astype(self.stored.dtype, copy=False), tallies["intercept"] - tallies["intercept_lag"] / visits
+
+
+@dataclass(frozen=True)
+class UpdateRule:
+    """How a mistake moves a plane. `l1` and `l2` are the penalties' strengths."""
+
+    class_weights: Doubles
+    eta: float = 1.0
+    intercept_feature: float = 1.0  # 0 keeps the intercept where it is
+    threshold: float | None = None
+    l1: float = 0.0
+    l2: float = 0.0
+
+    @property
+    def penalised(self) -> bool:
+        return bool(self.l1 or self.l2)
+
+
+class Block(NamedTuple):
+    """Rows as `check_features` gives them, with their class codes and their weights, if any."""
+
+    X: Any
+    codes: Codes
+    weights: Doubles | None = None
+
+    def take(self, rows: Integers | slice) -> "Block":
+        return Block(self.X[rows], self.codes[rows], None if self.weights is None else self.weights[rows])
+
+
+@dataclass
+class Log:
+    """Room for kernels to note the first `capacity` updates of each plane, with the weights after each."""
+
+    n_planes: int
+    capacity: int
+    n_features: int
+    every_visit: bool = False
+    entries: np.ndarray = field(init=False)
+    snapshots: Doubles = field(init=False)
+    counts: Integers = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.entries = np.empty((self.n_planes, self.capacity), _ENTRY)
+        self.snapshots = np.empty((self.n_planes, self.capacity, self.n_features))
+        self.counts = np.zeros(self.n_planes, np.int64)
+
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        return self.entries, self.snapshots, self.counts, self.every_visit
+
+    def of(self, plane: int) -> np.ndarray:
+        return self.entries[plane, : self.counts[plane]]
+
+
+def _kernel_rows(X: Any) -> tuple[Floats, Integers | None, Integers | None]:
+    if isinstance(X, np.ndarray):
+        return frozen(X.reshape(-1)), None, None
+    return frozen(X.data), frozen(X.indices), frozen(X.indptr)
+
+
+def _laid_out(array: np.ndarray, dense: bool, dtype: Any = None) -> np.ndarray:
+    """Planes × features, in the memory order that `row_kernels` wants."""
+    return np.asarray(array, dtype, order="C" if dense else "F")
+
+
+def row_cost(X: Any) -> int:
+    """About what scoring one row against one plane costs, in products."""
+    return 16 + (X.shape[1] if isinstance(X, np.ndarray) else 4 * X.nnz // X.shape[0])
+
+
+def refuse_overflow(X: Any) -> NoReturn:
+    require_finite(X)
+    raise ValueError(
+        "Floating-point overflow: a score is too large to hold. Scale the features, as StandardScaler does."
+    )
+
+
+def advance(
+    planes: Planes,
+    rule: UpdateRule,
+    block: Block,
+    order: Integers,
+    *,
+    active: Integers | None = None,
+    n_jobs: int | None = None,
+    pocket: Log | None = None,
+    log: Log | None = None,
+) -> None:
+    """Visit the block's rows in `order`, changing the `active` planes (by default, all) in place.
+
+    The numbers in `order` are not checked. Threads take different planes, so they cannot change the result.
+    """
+    X, dense = block.X, isinstance(block.X, np.ndarray)
+    dtype = np.promote_types(planes.stored.dtype, X.dtype)
+    if rule.l1 and not planes.paid.size:
+        planes.paid = np.zeros_like(planes.stored)
+        planes.tallies["owed"] = 0
+    if active is None:
+        active = planes.tallies["number"]
+    cost = row_cost(X) * len(active) * (8 if rule.l1 else 1)
+    n_parts = min(len(active) // 2, len(order) * cost // _PRODUCTS_PER_THREAD)
+    n_parts = min(n_parts, thread_count(n_jobs)) if n_parts > 1 else 1
+    whole = n_parts == 1 and len(active) == len(planes.tallies)
+    parts = [planes] if whole else [planes.take(numbers) for numbers in np.array_split(active, n_parts)]
+    for part in (planes, *parts):
+        part.stored, part.paid = _laid_out(part.stored, dense, dtype), _laid_out(part.paid, dense, dtype)
+        part.lag = _laid_out(part.lag, dense)
+
+    data = (*_kernel_rows(X), frozen(block.codes), _NO_WEIGHTS if block.weights is None else frozen(block.weights))
+    settings = float(rule.eta), float(rule.intercept_feature), float(rule.threshold or 0), rule.threshold is not None
+    decay = float(dtype.type(max(0.0, 1 - rule.l2 * rule.eta)))
+    logs = (pocket and pocket.arrays, log and log.arrays)
+
+    def visit(part: Planes, rows: Integers) -> bool:
+        stored, lag, paid = (array if dense else array.T for array in (part.stored, part.lag, part.paid))
+        penalty = None
+        if rule.penalised or (part.tallies["scale"] != 1).any():
+            settled = np.zeros(X.shape[1] if rule.l1 and not dense else 0, np.int64)
+            penalty = decay, float(rule.l1 * rule.eta), paid, settled
+        scratch = np.empty(len(part.tallies) + 2 * WIDTH)
+        class_weights = frozen(rule.class_weights)
+        return visit_rows(*data, class_weights, rows, settings, stored, lag, part.tallies, scratch, penalty, *logs)
+
+    step = max(1, _PRODUCTS_PER_CALL // cost)
+    for at in range(0, len(order), step):
+        rows = frozen(order[at : at + step])
+        if not all(map_blocks(lambda p, _, rows=rows: visit(parts[p], rows), n_parts, 1, n_parts)):  # type: ignore[misc]
+            refuse_overflow(X)
+    if not whole:
+        for part in parts:
+            planes.put(part)
+
+
+def plane_scores(
+    X: Any, coef: Floats, intercepts: Doubles, threshold: float = 0.0, n_jobs: int | None = None
+) -> Doubles:
+    """w·x + b − threshold, rows × planes, with the sign that training would find."""
+    dense = isinstance(X, np.ndarray)
+    weights = _laid_out(coef, dense, np.float32 if coef.dtype == X.dtype == np.float32 else np.float64)
+    model, rows = (frozen(weights if dense else weights.T), frozen(intercepts), threshold), _kernel_rows(X)
+    scores = np.empty((X.shape[0], len(coef)))
+
+    def score(start: int, stop: int) -> bool:
+        return score_rows(*rows, start, *model, np.empty(len(coef) + 2 * WIDTH), scores[start:stop])
+
+    if not all(map_blocks(score, len(scores), 16 + _PRODUCTS_PER_THREAD // (row_cost(X) * len(coef)), n_jobs)):
+        refuse_overflow(X)
+    return scores

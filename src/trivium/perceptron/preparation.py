@@ -1,0 +1,84 @@
+"""From the parameters and arguments of a primal fit to what the learners take."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trivium._inputs.arrays import Doubles, Integers
+from trivium._inputs.weights import class_weights
+from trivium.perceptron.learners import PrimalLearner
+from trivium.perceptron.mistakes import weighted_errors
+from trivium.perceptron.planes import Block, Planes, UpdateRule
+
+
+def update_rule(model: Any, block: Block) -> UpdateRule:
+    """The rule that a `Perceptron`'s parameters ask for."""
+    if model.class_weight == "balanced":
+        counts = np.bincount(
+            block.codes if block.weights is None else block.codes[block.weights > 0], minlength=len(model.classes_)
+        )
+        weights = counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
+    else:
+        every_class = np.arange(len(model.classes_), dtype=np.int32)
+        weights = class_weights(model.class_weight, model.classes_, every_class)
+        if not weights.any():
+            raise ValueError("class_weight must give at least one class a weight above zero.")
+    l1_share = {"l1": 1.0, "elasticnet": model.l1_ratio}.get(model.penalty, 0.0)
+    strength = 0.0 if model.penalty is None else model.alpha
+    return UpdateRule(
+        class_weights=weights,
+        eta=model.eta0,
+        intercept_feature=float(model.fit_intercept),
+        threshold=model.threshold,
+        l1=l1_share * strength,
+        l2=(1 - l1_share) * strength,
+    )
+
+
+def starting_planes(
+    X: Any, n_classes: int, coef: ArrayLike | None = None, intercept: ArrayLike | None = None
+) -> Planes:
+    n_planes = 1 if n_classes == 2 else n_classes
+    start = np.zeros((n_planes, X.shape[1]), X.dtype, order="C" if isinstance(X, np.ndarray) else "F")
+    if coef is not None:
+        start[:] = _initial("coef_init", coef, start.shape)
+    intercepts = 0.0 if intercept is None else _initial("intercept_init", intercept, (n_planes,))
+    return Planes.starting_at(start, intercepts, n_classes)
+
+
+def _initial(name: str, given: ArrayLike, shape: tuple[int, ...]) -> Doubles:
+    values = np.asarray(given, np.float64)
+    if values.shape != shape and (1, *values.shape) != shape:
+        raise ValueError(f"Provided {name} does not match dataset: its shape is {values.shape}, not {shape}.")
+    if not np.isfinite(values).all():
+        raise ValueError(f"Provided {name} contains NaN or infinity.")
+    return values
+
+
+def hold_out(block: Block, fraction: float, random_state: Any) -> tuple[Block, Block]:
+    """The block with a stratified share of its rows given weight zero, and those rows."""
+    from sklearn.model_selection import StratifiedShuffleSplit  # slow to import, and seldom needed
+
+    weights = np.ones(len(block.codes)) if block.weights is None else block.weights.copy()
+    rows = np.flatnonzero(weights)
+    splitter = StratifiedShuffleSplit(1, test_size=fraction, random_state=random_state)
+    held = np.sort(rows[next(splitter.split(rows, block.codes[rows]))[1]])
+    weights[held] = 0
+    return block._replace(weights=weights), block.take(held)
+
+
+def validation_error(
+    learner: PrimalLearner, held_out: Block, threshold: float | None, *, averaged: bool
+) -> Callable[[Integers], Doubles]:
+    """Measures the share of held-out rows that each active plane gets wrong."""
+    rule = UpdateRule(np.ones_like(learner.rule.class_weights), threshold=threshold)
+    total = len(held_out.codes) if held_out.weights is None else held_out.weights.sum()
+
+    def measure(active: Integers) -> Doubles:
+        planes = learner.result().take(active)
+        kept = planes.kept(np.full(len(active), averaged))
+        return weighted_errors(held_out, rule, *kept, planes.tallies["positive"]) / total
+
+    return measure

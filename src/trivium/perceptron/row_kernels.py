@@ -1,0 +1,240 @@
+"""What kernels do with one row, dense or sparse: score it against every plane, or add it to one.
+
+A row is `values[start:stop]`. For dense data `columns` is None and `weights` is planes × features; for sparse
+data it is features × planes, so that one stored value meets all its weights in a cache line or two.
+
+A score has one definition: the products summed in column order, in float64. Dense rows are summed faster, and
+again by the definition when that could change the sign. So dense and sparse rows, on any processor, make the
+same mistakes and learn the same weights.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles, Floats, Integers
+from trivium._runtime.compile import helper, kernel
+from trivium._runtime.lanes import (
+    Lanes,
+    absolute,
+    convert,
+    lane_max,
+    lane_numbers,
+    lane_sum,
+    load,
+    load_first,
+    maximum,
+    muladd,
+    select,
+    splat,
+    store,
+)
+
+#: CSR's index arrays, or None for dense data. Numba drops the branch that does not apply.
+Index: TypeAlias = Any
+
+WIDTH = 8
+
+
+@helper
+def row_span(starts: Index, row: int, weights: Floats) -> tuple[int, int]:
+    if starts is None:
+        return row * weights.shape[1], (row + 1) * weights.shape[1]
+    return np.int64(starts[np.uintp(row)]), np.int64(starts[np.uintp(row + 1)])  # type: ignore[return-value]
+
+
+@helper
+def cell(columns: Index, plane: int, feature: int) -> tuple[np.uintp, np.uintp]:
+    """Where a weight is. Unsigned indices spare Numba's test for negative ones."""
+    if columns is None:
+        return np.uintp(plane), np.uintp(feature)
+    return np.uintp(feature), np.uintp(plane)
+
+
+@helper
+def feature_at(columns: Index, start: int, at: int) -> int:
+    if columns is None:
+        return at - start
+    return columns[np.uintp(at)]
+
+
+@helper
+def dot_in_order(values: Floats, columns: Index, start: int, stop: int, weights: Floats, plane: int) -> float:
+    total = 0.0
+    for at in range(start, stop):
+        total += weights[cell(columns, plane, feature_at(columns, start, at))] * values[np.uintp(at)]
+    return total
+
+
+@helper
+def _features(values: Floats, at: int, weights: Floats) -> Lanes:
+    return convert(load(values, at, WIDTH), weights.dtype.type)
+
+
+@helper
+def _dense_dots(values: Floats, start: int, weights: Floats, dots: Doubles) -> float:
+    n_planes, n = weights.shape
+    # The last vector ends with the row, and drops the features that the one before it has covered.
+    last = n - WIDTH
+    tail = _features(values, start + last, weights)
+    tail = select(lane_numbers(weights.dtype.type, WIDTH) >= -n % WIDTH, tail, 0)
+    size, total = absolute(tail), tail * load(weights, last, WIDTH)
+    for j in range(0, last, WIDTH):
+        x = _features(values, start + j, weights)
+        size += absolute(x)
+        total = muladd(x, load(weights, j, WIDTH), total)
+    dots[0] = lane_sum(total)
+
+    # Three planes at a time share each load of the row.
+    for plane in range(1, n_planes, 3):
+        second, third = min(plane + 1, n_planes - 1), min(plane + 2, n_planes - 1)
+        a = tail * load(weights, plane * n + last, WIDTH)
+        b = tail * load(weights, second * n + last, WIDTH)
+        c = tail * load(weights, third * n + last, WIDTH)
+        for j in range(0, last, WIDTH):
+            x = _features(values, start + j, weights)
+            a = muladd(x, load(weights, plane * n + j, WIDTH), a)
+            b = muladd(x, load(weights, second * n + j, WIDTH), b)
+            c = muladd(x, load(weights, third * n + j, WIDTH), c)
+        dots[np.uintp(plane)], dots[np.uintp(second)], dots[np.uintp(third)] = lane_sum(a), lane_sum(b), lane_sum(c)
+    return lane_sum(size)
+
+
+@helper
+def _sparse_dots(values: Floats, columns: Integers, start: int, stop: int, weights: Floats, dots: Doubles) -> None:
+    n_planes = weights.shape[1]
+    for first in range(0, n_planes, WIDTH):
+        total = splat(0.0, WIDTH)
+        for at in range(start, stop):
+            lanes = load_first(weights, columns[np.uintp(at)] * n_planes + first, n_planes - first, WIDTH)
+            total += convert(lanes * values[np.uintp(at)], np.float64)
+        store(dots, first, total)
+
+
+@helper
+def all_dots(values: Floats, columns: Index, start: int, stop: int, weights: Floats, dots: Doubles) -> float:
+    """Put w·x for every plane in `dots`, which has WIDTH items to spare. Returns ‖x‖₁ if they are inexact, else 0."""
+    if columns is None:
+        if stop - start >= WIDTH:
+            return _dense_dots(values, start, weights, dots)
+        for plane in range(len(weights)):
+            dots[plane] = dot_in_order(values, columns, start, stop, weights, plane)
+    elif weights.shape[1] == 1:
+        dots[0] = dot_in_order(values, columns, start, stop, weights, 0)
+    else:
+        _sparse_dots(values, columns, start, stop, weights, dots)
+    return 0.0
+
+
+@helper
+def largest_weight(columns: Index, weights: Floats) -> float:
+    """For `dot_error`, which sparse rows do not need."""
+    largest = 0.0
+    if columns is None:
+        for weight in weights.flat:
+            largest = max(largest, abs(weight))
+    return largest
+
+
+@helper
+def dot_error(weights: Floats, largest: float, size: float) -> float:
+    """How far `all_dots` can be from the definition, given max |wⱼ| and the `size` that it returned.
+
+    A sum in which no term passes through more than m roundings errs by under m·eps·Σ|wⱼxⱼ|. The fast sum has
+    n / WIDTH of them and a few to join its lanes; the definition has n, in float64.
+    """
+    n, limits = weights.shape[1], np.finfo(weights.dtype)
+    return ((n / WIDTH + 8) * limits.eps + n * 2.0**-52) * largest * size + n * limits.tiny * (size > 0)
+
+
+@helper
+def add_row(
+    values: Floats,
+    columns: Index,
+    start: int,
+    stop: int,
+    step: Any,
+    weights: Floats,
+    plane: int,
+    lag: Doubles,
+    clock: float,
+) -> float:
+    """w += step·x, and lag += clock × that change. Returns the largest new |wⱼ|."""
+    n = stop - start
+    if columns is None and n >= WIDTH:
+        # The last vector overlaps the one before, so it is read before that one is written.
+        last = plane * n + n - WIDTH
+        tail, tail_lag = _moved(values, stop - WIDTH, step, weights, lag, last, clock)
+        largest_lanes = absolute(tail)
+        for j in range(0, n - WIDTH, WIDTH):
+            moved, moved_lag = _moved(values, start + j, step, weights, lag, plane * n + j, clock)
+            store(weights, plane * n + j, moved)
+            store(lag, plane * n + j, moved_lag)
+            largest_lanes = maximum(largest_lanes, absolute(moved))
+        store(weights, last, tail)
+        store(lag, last, tail_lag)
+        return lane_max(largest_lanes)
+    for at in range(start, stop):
+        where = cell(columns, plane, feature_at(columns, start, at))
+        set_weight(weights, lag, where, weights[where] + np.float64(values[np.uintp(at)]) * step, clock)
+    return 0.0  # these rows are scored by the definition
+
+
+@helper
+def _moved(values: Floats, at: int, step: Any, weights: Floats, lag: Doubles, where: int, clock: float) -> Lanes:
+    old = convert(load(weights, where, WIDTH), np.float64)
+    new = convert(old + convert(load(values, at, WIDTH), np.float64) * step, weights.dtype.type)
+    return new, load(lag, where, WIDTH) + (convert(new, np.float64) - old) * clock
+
+
+@helper
+def set_weight(weights: Floats, lag: Doubles, where: tuple[np.uintp, np.uintp], new: Any, clock: float) -> None:
+    old = np.float64(weights[where])
+    weights[where] = new
+    lag[where] += (np.float64(weights[where]) - old) * clock
+
+
+@helper
+def exact_side(
+    values: Floats,
+    columns: Index,
+    start: int,
+    stop: int,
+    weights: Floats,
+    plane: int,
+    dot: float,
+    error: float,
+    scale: float,
+    intercept: float,
+    threshold: float,
+) -> float:
+    """scale·w·x + intercept from `dot`, or from the definition if that might lie on the threshold's other side."""
+    real = weights.dtype.type
+    score = real(dot * scale) + intercept
+    if abs(score - threshold) < error * scale + abs(threshold) * 2.0**-51:
+        return real(dot_in_order(values, columns, start, stop, weights, plane) * scale) + intercept
+    return score
+
+
+@kernel
+def score_rows(
+    values: Floats,
+    columns: Index,
+    starts: Index,
+    first_row: int,
+    weights: Floats,
+    intercepts: Doubles,
+    threshold: float,
+    dots: Doubles,
+    scores: Doubles,
+) -> bool:
+    """Fill `scores` (rows × planes) with w·x + b − threshold, from `first_row` on. Returns whether all are finite."""
+    largest, finite = largest_weight(columns, weights), True
+    for i in range(len(scores)):
+        start, stop = row_span(starts, first_row + i, weights)
+        error = dot_error(weights, largest, all_dots(values, columns, start, stop, weights, dots))
+        for k in range(len(intercepts)):
+            score = exact_side(values, columns, start, stop, weights, k, dots[k], error, 1.0, intercepts[k], threshold)
+            scores[i, k] = score - threshold
+            finite &= abs(score) < np.inf
+    return finite
