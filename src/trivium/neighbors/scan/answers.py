@@ -71,7 +71,7 @@ Gathered = TypeVar("Gathered", Nearest, Within)
 
 
 class Scan(ABC):
-    """An `Index`, given a way to search for one block of queries. These may be dense or CSR, whatever the points are."""
+    """An `Index`, given a way to search for one block of queries. These may be dense or CSR."""
 
     def __init__(self, n_columns: int, metric: Metric) -> None:
         if len(metric.box):

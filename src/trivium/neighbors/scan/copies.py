@@ -23,11 +23,11 @@ _WORDS_PER_BLOCK = 2**21
 
 @helper
 def _hash(words: Words, start: int, stop: int) -> np.uint64:
-    state = splat(np.uint32(0), 8)
-    for at in range(start, stop, 8):
-        state = (state ^ load_first(words, at, stop - at, 8)) * 0x9E3779B1
+    state = splat(np.uint32(0), 16)
+    for at in range(start, stop, 16):
+        state = (state ^ load_first(words, at, stop - at, 16)) * 0x9E3779B1
         state ^= state >> 15
-    mixed = (convert(state, np.uint64) + (lane_numbers(np.uint64, 8) << 32)) * 0x2545F4914F6CDD1D
+    mixed = (convert(state, np.uint64) + (lane_numbers(np.uint64, 16) << 32)) * 0x2545F4914F6CDD1D
     return lane_sum((mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D) >> np.uint64(24)
 
 
@@ -61,12 +61,12 @@ def _rank(
         ranks[row] = min(ranks[other] + 1, PADDING - 1) if other >= 0 and _same(words, starts, row, other) else 0
 
 
-def rank_copies(data: np.ndarray, starts: Rows, padded_rows: int) -> Ranks:
+def rank_copies(data: np.ndarray, starts: Rows, padded_rows: int, n_jobs: int | None) -> Ranks:
     """Row i is the 32-bit words of `data` from `starts[i]` to `starts[i + 1]`."""
     words, n_rows = frozen(data.reshape(-1).view(np.uint32)), len(starts) - 1
     block = max(1, _WORDS_PER_BLOCK * n_rows // (len(words) + 16 * n_rows))
     hashes = np.empty(n_rows, np.int64)
-    map_blocks(lambda start, stop: _hash_rows(words, starts[start:], hashes[start:stop]), n_rows, block, 1)
+    map_blocks(lambda start, stop: _hash_rows(words, starts[start:], hashes[start:stop]), n_rows, block, n_jobs)
     latest, ranks = np.full(1 << (2 * n_rows).bit_length(), -1), np.full(padded_rows, PADDING, np.uint32)
     map_blocks(lambda start, stop: _rank(words, starts, hashes, latest, ranks, start, stop), n_rows, block, 1)
     return frozen(ranks)

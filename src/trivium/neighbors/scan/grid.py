@@ -13,14 +13,14 @@ import numpy as np
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
+from trivium.neighbors.index import Rows
 from trivium.neighbors.scan.copies import Ranks
-from trivium.neighbors.scan.encode import encode, set_limits
+from trivium.neighbors.scan.encode import SEGMENT_COLUMNS, encode, set_limits
 from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.products import PANEL_BYTES
 from trivium.neighbors.scan.space import NO_LENGTHS, Space
-from trivium.neighbors.scan.sweep import GROUP, ROW_STEP, SEGMENT_ROWS, sweep
+from trivium.neighbors.scan.sweep import CHUNK, GROUP, SEGMENT_ROWS, sweep
 
-_SEGMENT_COLUMNS = 2 * (SEGMENT_ROWS - 1)
 _SAMPLE_ROWS = 1024
 _VALUES_PER_BLOCK = 2**20
 
@@ -56,8 +56,9 @@ def _centre_and_scale(space: Space, ranks: Ranks, resolution: Resolution) -> tup
     scale = resolution.extent / (resolution.headroom * ((high - low) * space.stretches).max())
     if space.power == 2:
         gaps = np.diff(sample.clip(2 * low, 2 * high), axis=0) * (scale * space.stretches)
-        sums = np.add.reduceat(gaps * gaps / 2, np.arange(0, gaps.shape[1], _SEGMENT_COLUMNS), axis=1)
-        scale /= math.sqrt(max(1, sums.max(initial=0) / np.iinfo(resolution.lane).max))
+        sums = np.add.reduceat(gaps * gaps / 2, np.arange(0, gaps.shape[1], SEGMENT_COLUMNS), axis=1)
+        large = 1.22 * np.sort(sums, axis=0)[len(sums) * 99 // 100 :][:1].max(initial=0)
+        scale /= math.sqrt(max(1, large / np.iinfo(resolution.lane).max))
     return low + high, float(scale) if 2.0**-900 < scale < 2.0**900 else 1.0
 
 
@@ -69,36 +70,36 @@ def _aligned_zeros(shape: tuple[int, ...], dtype: type[np.unsignedinteger]) -> I
 
 
 class Grid:
-    def __init__(self, space: Space, ranks: Ranks, resolution: Resolution) -> None:
+    def __init__(self, space: Space, ranks: Ranks, resolution: Resolution, n_jobs: int | None) -> None:
         n_rows, n_columns = space.points.shape
         self.resolution, self.power, self.ranks = resolution, space.power, ranks
         with np.errstate(all="ignore"):  # coordinates near the largest float give a poor scale, which is harmless
             centre, scale = _centre_and_scale(space, ranks, resolution)
         self._axes = np.zeros((2, -(-n_columns // 8) * 8))
-        self._axes[:, :n_columns] = centre, scale * space.stretches
+        self._axes[:, :n_columns] = centre * (space.stretches > 0), scale * space.stretches  # never inf × 0
         self.scale = scale * space.norm_ratio
-        self.segments = -(-n_columns // _SEGMENT_COLUMNS)
+        self.segments = -(-n_columns // SEGMENT_COLUMNS)
         #: Each segment's sum loses this many bits, so that their total fits a lane.
         self.shift = (self.segments - 1).bit_length()
         self.depth = self.segments + (n_columns + 1) // 2
 
         width = PANEL_BYTES // np.dtype(resolution.lane).itemsize
-        panels = _aligned_zeros((-(-n_rows // width), self.depth, width), resolution.lane)
+        panels = _aligned_zeros((-(-n_rows // CHUNK) * CHUNK // width, self.depth, width), resolution.lane)
 
         def encode_block(start: int, stop: int) -> float:
             errors = self.encode(space.points[start:stop], space.lengths[start:stop], False, panels[start // width :])
             return errors.max()
 
-        block = ROW_STEP * max(1, _VALUES_PER_BLOCK // (ROW_STEP * n_columns))
+        block = CHUNK * max(1, _VALUES_PER_BLOCK // (CHUNK * n_columns))
         #: The farthest that rounding moved a point, and enough besides for the float64 arithmetic on both sides.
-        self.error = max(map_blocks(encode_block, n_rows, block)) + n_columns * 2.0**-24
+        self.error = max(map_blocks(encode_block, n_rows, block, n_jobs)) + n_columns * 2.0**-24
         self.panels = frozen(panels)
 
     def encode(self, points: Floats, lengths: Doubles, as_multipliers: bool, panels: Integers) -> Doubles:
         """Fill the panels, and return how far rounding moved each point."""
-        codes, errors = np.empty(self._axes.shape[1], np.int32), np.empty(len(points))
+        scratch, errors = np.empty(SEGMENT_ROWS, np.uint64), np.empty(len(points))
         extent = self.resolution.extent
-        encode(points, lengths, self._axes, extent, self.power, as_multipliers, codes, panels, errors)
+        encode(points, lengths, self._axes, extent, self.power, as_multipliers, scratch, panels, errors)
         return errors
 
 
@@ -109,16 +110,16 @@ class GridQueries:
         self.grid, lane = grid, grid.resolution.lane
         groups = np.zeros((-(-len(queries) // GROUP), grid.depth, GROUP), lane)
         self._errors = grid.encode(queries, NO_LENGTHS, grid.power == 2, groups) + grid.error
-        if members := len(queries) % GROUP:
-            groups[-1, :, members:] = groups[-1, :, members - 1 : members]
-        words = groups * np.uint32(0x10001 if lane == np.uint16 else 1)
+        words = groups.reshape(len(groups), -1) * np.uint32(0x10001 if lane == np.uint16 else 1)
         self._words = words.view(np.int32) if grid.power == 2 else words
         self._limits = np.empty(len(queries), lane)
 
     def sweep(
-        self, cuts: Doubles, rank_limit: np.uint32, span: tuple[int, int, int], tile: int, pairs: Pairs
+        self, cuts: Doubles, rank_limit: np.uint32, chunks: Rows, step: int, tile: int, pairs: Pairs
     ) -> tuple[int, int]:
         """List the pairs that may lie within the queries' cuts, as `sweep.sweep` does."""
         grid = self.grid
         set_limits(cuts, grid.scale, self._errors, grid.power, grid.segments, grid.shift, self._limits)
-        return sweep(grid.panels, self._words, self._limits, grid.shift, grid.ranks, rank_limit, span, tile, pairs)
+        notes = np.empty(2 * GROUP * step * CHUNK // grid.panels.shape[2], np.int64)
+        index = grid.panels, grid.shift, grid.ranks, rank_limit
+        return sweep(index, self._words, self._limits, chunks, step, tile, notes, pairs)

@@ -22,7 +22,7 @@ from trivium.neighbors.scan.grid import COARSE, FINE, Grid, GridQueries
 from trivium.neighbors.scan.heaps import VACANT, Pairs
 from trivium.neighbors.scan.measure import measure
 from trivium.neighbors.scan.space import Space
-from trivium.neighbors.scan.sweep import GROUP, ROW_STEP, list_all
+from trivium.neighbors.scan.sweep import CHUNK, GROUP, every_pair
 
 #: Fewer points than this do not repay a grid.
 _LEAST_GRID_ROWS = 512
@@ -34,14 +34,14 @@ _CACHED_CODES = 2**17
 _NO_RANKS = frozen(np.empty(0, np.uint32))
 
 
-def _finite_copy(points: Floats) -> Floats:
+def _finite_copy(points: Floats, n_jobs: int | None) -> Floats:
     copy = np.empty(points.shape, points.dtype)
 
     def copy_block(start: int, stop: int) -> bool:
         copy[start:stop] = points[start:stop]
         return all_finite(copy[start:stop])
 
-    if not all(map_blocks(copy_block, len(points), max(1, 2**19 // points.shape[1]))):
+    if not all(map_blocks(copy_block, len(points), max(1, 2**19 // points.shape[1]), n_jobs)):
         require_finite(points)
     return frozen(copy)
 
@@ -49,17 +49,18 @@ def _finite_copy(points: Floats) -> Floats:
 class ScanIndex(Scan):
     """An `Index` of dense points, for any metric without a periodic box."""
 
-    def __init__(self, points: Floats, metric: Metric) -> None:
+    def __init__(self, points: Floats, metric: Metric, n_jobs: int | None = None) -> None:
         super().__init__(points.shape[1], metric)
-        self._points = _finite_copy(kernel_floats(points))
-        self._space = space = Space(self._points, self._metric)
+        self._points = _finite_copy(kernel_floats(points), n_jobs)
+        self._space = space = Space(self._points, self._metric, n_jobs)
         self._ranks, self._grid, self._fine_grid = _NO_RANKS, None, None
         self._building = threading.Lock()
         if len(points) >= _LEAST_GRID_ROWS:
             starts = np.arange(len(points) + 1) * (self._points[0].nbytes // 4)
-            self._ranks = rank_copies(self._points, starts, len(points) + 2 * ROW_STEP)
+            self._ranks = rank_copies(self._points, starts, len(points) + 2 * CHUNK, n_jobs)
             if space.is_normed:
-                self._grid = Grid(space, self._ranks, COARSE if space.points.shape[1] > 3 else FINE)
+                self._grid = Grid(space, self._ranks, COARSE if space.points.shape[1] > 3 else FINE, n_jobs)
+                self._scattered = np.random.default_rng(0).permutation(math.ceil(len(points) / CHUNK))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ScanIndex, (self._points, self._metric)  # the grid's layout depends on the processor
@@ -70,7 +71,7 @@ class ScanIndex(Scan):
     def _block_size(self, n_queries: int, n_jobs: int | None) -> int:
         """Large blocks share each pass over the points; a thread is worth starting for a few hundred microseconds."""
         n_rows, n_columns = self._points.shape
-        most = max(GROUP, min(512, 2**19 // n_columns))
+        most = max(GROUP, min(1024, 2**20 // n_columns))
         least = 2**24 // ((n_rows + 4096) * (n_columns + 16)) + 1
         if n_queries <= min(least, most):
             return most
@@ -80,48 +81,50 @@ class ScanIndex(Scan):
 
     def _search(self, queries: Any, answers: Answers) -> Iterator[None]:
         queries = kernel_floats(queries if isinstance(queries, np.ndarray) else queries.toarray())
-        search = _Search(self._space, queries, answers)
-        n_rows, n_columns = self._space.points.shape
-        step = min(1024, ROW_STEP * max(1, _CACHED_CODES // (ROW_STEP * n_columns)))
-        pairs = np.empty((GROUP * step + min(search.batch, len(queries) * n_rows), 2), np.intp)
-        limit = rank_limit(answers.k)
-        on_grid = self._grid and GridQueries(self._grid, search.queries)
-        for start, stop in self._spans(len(queries), answers.k):
+        search, limit = _Search(self._space, queries, answers), rank_limit(answers.k)
+        if self._grid:
+            yield from self._sweep(self._grid, search, answers.k)
+        else:
+            for pairs in every_pair(len(queries), len(self._points), self._ranks, limit, search.batch):
+                search.offer(pairs)
+                yield
+        yield from search.finish()
+
+    def _sweep(self, grid: Grid, search: "_Search", k: int) -> Iterator[None]:
+        n_queries, n_columns = search.queries.shape
+        step = min(16, max(1, _CACHED_CODES // (CHUNK * n_columns)))
+        pairs = np.empty((GROUP * step * CHUNK + min(search.batch, n_queries * len(self._points)), 2), np.intp)
+        on_grid, limit = GridQueries(grid, search.queries), rank_limit(k)
+        # In sorted data, each row in turn would be the nearest so far. A radius search has no such trouble.
+        order = self._scattered if k else np.arange(len(self._scattered))
+        for start, stop in self._rounds(n_queries, k):
             tile = ruled_out = 0
             while True:
-                if on_grid:
-                    count, tile = on_grid.sweep(search.cuts, limit, (start, stop, step), tile, pairs)
-                else:
-                    count, tile = list_all(len(queries), self._ranks, limit, (start, stop, step), tile, pairs)
+                count, tile = on_grid.sweep(search.cuts, limit, order[start:stop], step, tile, pairs)
                 ruled_out += search.offer(pairs[:count])
                 yield
                 if not tile:
                     break
             # In cycles: what the coarse grid's false alarms cost, and what the fine grid would add.
-            wasted, added = ruled_out * (40 + n_columns / 5), len(queries) * (stop - start) * (n_columns + 8) / 50
-            settled = start >= 200 * answers.k and stop < n_rows
-            if on_grid and on_grid.grid.resolution is COARSE and settled and wasted > added + 10**5:
+            wasted, added = ruled_out * (40 + n_columns / 5), n_queries * (stop - start) * (n_columns + 8) * CHUNK / 50
+            settled = start * CHUNK >= 400 * k and stop < len(order)
+            if on_grid.grid.resolution is COARSE and settled and wasted > added + 10**5:
                 on_grid = GridQueries(self._finer(), search.queries)
-        yield from search.finish()
 
-    def _spans(self, n_queries: int, k: int) -> Iterator[tuple[int, int]]:
-        """Ranges of rows between which the cuts are tightened: often at first, when they shrink fastest."""
-        n_rows, n_columns = self._points.shape
-        if self._grid is None:
-            yield 0, n_rows
-            return
-        longest = 2**31 // (max(n_queries, GROUP) * (n_columns + 8))
-        growth = 0.5 + 32 / n_queries  # with few queries, a round's fixed cost outweighs the pairs that it saves
-        start, size = 0, k or 1024.0
-        while start < n_rows:
-            stop = min(n_rows, start + ROW_STEP * max(1, math.ceil(min(size, longest) / ROW_STEP)))
+    def _rounds(self, n_queries: int, k: int) -> Iterator[tuple[int, int]]:
+        """Ranges of chunks between which the cuts are tightened: short at first, when the cuts shrink fastest."""
+        work = max(n_queries, GROUP) * (self._n_columns + 8)
+        growth = 0.25 + 32 / n_queries + 2**12 / work  # a round's fixed cost weighs against the pairs that it saves
+        start, size = 0, (k or 1024) / CHUNK
+        while start < len(self._scattered):
+            stop = min(len(self._scattered), start + math.ceil(min(size, 2**31 / (work * CHUNK))))
             yield start, stop
             start, size = stop, stop * growth
 
     def _finer(self) -> Grid:
         with self._building:
             if self._fine_grid is None:
-                self._fine_grid = Grid(self._space, self._ranks, FINE)
+                self._fine_grid = Grid(self._space, self._ranks, FINE, 1)
             return self._fine_grid
 
 

@@ -24,6 +24,10 @@ else:
 PANEL_BYTES = 2 * _REGISTER_BYTES
 
 
+def _width(panels: Any) -> int:
+    return PANEL_BYTES * 8 // panels.dtype.bitwidth
+
+
 def _halves(builder: Any, lanes: Any) -> Any:
     return builder.bitcast(lanes, ir.VectorType(ir.IntType(lanes.type.element.width // 2), 2 * lanes.type.count))
 
@@ -61,9 +65,15 @@ def _spread(context: Any, builder: Any, word: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def panel_width(_: Any, panels: Any) -> Any:
+    """The number of points in a panel, as a constant."""
+    return types.intp(panels), lambda context, *_: context.get_constant(types.intp, _width(panels))
+
+
+@intrinsic
 def panel_row(_: Any, panels: Any, offset: Any) -> Any:
     """`load`, with as many lanes as a panel has points."""
-    kind = LanesType(panels.dtype, PANEL_BYTES * 8 // panels.dtype.bitwidth)
+    kind = LanesType(panels.dtype, _width(panels))
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         item = builder.gep(context.make_array(panels)(context, builder, values[0]).data, [values[1]])

@@ -31,10 +31,10 @@ def has_bounds(metric: Metric) -> bool:
     return metric.p >= 2**-10 and bool((abs(exponents) <= 64 * min(metric.p, 1)).all())
 
 
-def _lengths(points: Floats) -> Doubles:
+def _lengths(points: Floats, n_jobs: int | None) -> Doubles:
     lengths = np.empty((len(points), 2))
     block = max(1, 2**20 // points.shape[1])
-    map_blocks(lambda start, stop: measure_lengths(points[start:stop], lengths[start:stop]), len(points), block)
+    map_blocks(lambda start, stop: measure_lengths(points[start:stop], lengths[start:stop]), len(points), block, n_jobs)
     return frozen(lengths)
 
 
@@ -44,9 +44,9 @@ def _unit_vectors(points: Floats, lengths: Doubles) -> Doubles:
 
 
 class Space:
-    def __init__(self, points: Floats, metric: Metric) -> None:
+    def __init__(self, points: Floats, metric: Metric, n_jobs: int | None) -> None:
         self.metric, self.points = metric, metric.embed(points)
-        self.lengths = _lengths(points) if metric.kind == COSINE else NO_LENGTHS
+        self.lengths = _lengths(points, n_jobs) if metric.kind == COSINE else NO_LENGTHS
         self.is_normed = metric.kind != HAMMING and has_bounds(metric)
         n_columns = self.points.shape[1]
         #: Columns stretched by these need no weights.
@@ -64,13 +64,13 @@ class Space:
     def embed(self, queries: Floats) -> Doubles:
         embedded = self.metric.embed(queries).astype(np.float64, copy=False)
         if self.metric.kind == COSINE:
-            embedded = _unit_vectors(embedded, _lengths(frozen(embedded)))
+            embedded = _unit_vectors(embedded, _lengths(frozen(embedded), 1))
         return frozen(embedded)
 
     def margin(self, dtype: np.dtype) -> Margin:
         """The margin for estimates made in this precision."""
         unit, n_columns = float(np.finfo(dtype).eps) / 2, self.points.shape[1]
-        relative = (n_columns + 16) * unit + (n_columns + 1024) * 2.0**-53 / min(self.metric.p, 1)
+        relative = (n_columns / 32 + 24) * unit + (n_columns + 1024) * 2.0**-53 / min(self.metric.p, 1)
         absolute = 4 * unit + (n_columns + 16) * 2.0**-52 if self.metric.kind == COSINE else 2.0**-1022
         return Margin(1 + 3 * relative, 3 * absolute)
 

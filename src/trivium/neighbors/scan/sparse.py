@@ -25,7 +25,7 @@ from trivium.neighbors.scan.postings import (
     own_totals,
 )
 from trivium.neighbors.scan.space import NO_LENGTHS, has_bounds
-from trivium.neighbors.scan.sweep import list_all
+from trivium.neighbors.scan.sweep import every_pair
 
 _VALUES_PER_CALL = 2**21
 
@@ -61,7 +61,7 @@ def _tolerance(metric: Metric, n_columns: int, dtype: np.dtype) -> Tolerance | N
 class SparseIndex(Scan):
     """An `Index` of CSR points, for Lp, cosine and Hamming distances."""
 
-    def __init__(self, points: Any, metric: Metric) -> None:
+    def __init__(self, points: Any, metric: Metric, n_jobs: int | None = None) -> None:
         if metric.kind == HAVERSINE:
             raise ValueError("Haversine distance needs dense input")
         n_rows, n_columns = points.shape
@@ -73,7 +73,7 @@ class SparseIndex(Scan):
         self._longest = _longest_row(rows)
         words = np.hstack([array[:, None].view(np.uint32) for array in (rows.places, rows.values)])
         padded = -(-n_rows // WIDTH) * WIDTH
-        self._ranks = rank_copies(words, rows.starts.astype(np.intp) * words.shape[1], padded)
+        self._ranks = rank_copies(words, rows.starts.astype(np.intp) * words.shape[1], padded, n_jobs)
 
         values: Floats
         values, self._lengths = _unit_values(rows) if metric.kind == COSINE else (rows.values, NO_LENGTHS)
@@ -81,7 +81,9 @@ class SparseIndex(Scan):
         if self._tolerance:
             self._totals = np.zeros(padded)
             block = max(1, _VALUES_PER_CALL // (self._longest + 1))
-            map_blocks(lambda start, stop: own_totals(self._metric, rows, start, stop, self._totals), n_rows, block)
+            map_blocks(
+                lambda start, stop: own_totals(self._metric, rows, start, stop, self._totals), n_rows, block, n_jobs
+            )
             # Hashed features can have far more columns than values; then only the used ones get a list.
             self._used = np.unique(rows.places) if n_columns > len(values) // 4 else None
             n_lists = n_columns if self._used is None else len(self._used) + 1
@@ -114,21 +116,14 @@ class SparseIndex(Scan):
             block = block._replace(values=_unit_values(block)[0])
         scratch = np.empty((3, self._longest + _longest_row(block) + 1))
         batch = max(1, _VALUES_PER_CALL // scratch.shape[1])
-        for pairs in self._candidates(block, answers) if self._tolerance else self._every_pair(answers):
+        everything = every_pair(queries.shape[0], self._points.shape[0], self._ranks, rank_limit(answers.k), 2**15)
+        for pairs in self._candidates(block, answers) if self._tolerance else everything:
             for start in range(0, len(pairs) or 1, batch):
                 some = pairs[start : start + batch]
                 measured = np.empty(len(some))
                 measure(self._metric, self._rows, self._lengths, self._n_columns, block, some, scratch, measured)
                 answers.add(some, measured)
                 yield
-
-    def _every_pair(self, answers: Answers) -> Iterator[Pairs]:
-        pairs, span, tile = np.empty((2**15, 2), np.intp), (0, self._points.shape[0], 1024), 0
-        while True:
-            count, tile = list_all(len(answers.radii), self._ranks, rank_limit(answers.k), span, tile, pairs)
-            yield pairs[:count]
-            if not tile:
-                return
 
     def _candidates(self, queries: Compressed, answers: Answers) -> Iterator[Pairs]:
         metric, tolerance, n_rows, k = self._metric, self._tolerance, len(self._totals), answers.k
