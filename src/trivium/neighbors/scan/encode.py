@@ -14,6 +14,7 @@ from trivium._runtime.lanes import (
     load_first,
     maximum,
     minimum,
+    reinterpret,
     rounded,
     splat,
     store,
@@ -35,7 +36,7 @@ def encode(
     panels: Integers,
     errors: Doubles,
 ) -> None:
-    """`axes` holds each column's centre and scale, padded to 8s. `errors` gets how far rounding moved each clipped point.
+    """`axes` holds each column's centre and scale, padded to 8s. `errors` gets how far rounding moved each point.
 
     Codes are stored as code + extent, and `as_multipliers` as −code. With the constants, a segment
     then adds up to ⌈|x|²/2⌉ + ⌈|q|²/2⌉ − x·q, which is |x − q|²/2 or up to 1 more.
