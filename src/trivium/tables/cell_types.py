@@ -1,0 +1,173 @@
+"""Deciding from a sample what each column's cells are: numbers, dates or strings, and which of them are gaps."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from trivium.tables.cells import (
+    NUMBER_GAPS,
+    STRING_GAPS,
+    CellKind,
+    CellType,
+    native_kind,
+    parse_dates,
+    parse_numbers,
+    without_gaps,
+)
+from trivium.tables.options import ReadOptions
+from trivium.tables.wording import quoted
+
+_SAMPLE_CELLS = 20_000
+_MOST_STRAYS = 0.1  # with a greater share of other cells, a column is not one of numbers or dates
+_FEW_VALUES = 20
+_UNIT = r"[\p{Sc}%]"
+_DATE_LIKE = r"^(\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d{1,2},? \d{4})"
+_DAY_FORMATS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"),
+    *("%d.%m.%Y", "%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
+    *("%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y", "%B %d %Y"),
+)
+
+
+def decide_types(
+    cells: pl.DataFrame,
+    options: ReadOptions,
+    required: Mapping[str, CellType],
+    usual_decimal: str | None = None,
+) -> dict[str, CellType]:
+    """A type for each column.
+
+    A column in `required` has that kind. If the type was itself decided from cells, as in training, the column
+    also has its gaps, and its spelling wherever the new cells leave doubt.
+    `usual_decimal` is the mark that the file's format implies, if any.
+    """
+    samples = {column.name: _Sample(column, options) for column in cells.select(pl.col(pl.String))}
+    marks = {sample.decimal for sample in samples.values() if sample.holds_numbers} - {None}
+    file_decimal = usual_decimal or (marks.pop() if len(marks) == 1 else None)
+    types = {}
+    for column in cells:
+        given, sample = required.get(column.name), samples.get(column.name)
+        kind = given.kind if given else sample.kind if sample else native_kind(column)
+        if given and given.is_decided:
+            gaps = given.gaps
+        else:
+            gaps = NUMBER_GAPS if kind != "string" else sample.string_gaps if sample else STRING_GAPS
+        cell_type = CellType(kind, _chosen(gaps, options))
+        if sample and kind == "number":
+            cell_type = replace(cell_type, decimal=sample.decimal_mark(file_decimal, given), unit=sample.unit)
+        elif sample and kind == "date":
+            cell_type = replace(cell_type, day_format=sample.day_format(given))
+        types[column.name] = cell_type
+    return types
+
+
+def words_among_numbers(cells: pl.Series) -> pl.Series:
+    """The positions of the other cells in a column that is mostly numbers, for a note that says why it is not one."""
+    if not cells.drop_nulls().head(100).str.contains(r"^[+-]?[\d.]+$").any():
+        return pl.Series(dtype=pl.UInt32)
+    others = (parse_numbers(cells, ".").is_null() & cells.is_not_null()).arg_true()
+    return others if 2 * len(others) < cells.count() else others.clear()
+
+
+def _chosen(gaps: tuple[str, ...], options: ReadOptions) -> tuple[str, ...]:
+    marks = dict.fromkeys((*gaps, *(mark.strip() for mark in options.missing)))
+    return tuple(mark for mark in marks if mark not in options.keep)
+
+
+class _Sample:
+    """The distinct cells of a column, from rows spread over the whole of it."""
+
+    def __init__(self, column: pl.Series, options: ReadOptions) -> None:
+        filled = column.drop_nulls()
+        self.name, self.options = column.name, options
+        self.all = filled.gather_every(1 + len(filled) // _SAMPLE_CELLS).alias("cell")
+        values = without_gaps(self.all, _chosen(NUMBER_GAPS, options)).drop_nulls()
+        tally = values.to_frame().group_by("cell", maintain_order=True).len()
+        self.values, self.counts = tally["cell"], tally["len"]
+        self.unit = self._unit()
+        readings = {mark: parse_numbers(self.values, mark, self.unit) for mark in options.decimal or ".,"}
+        read = {mark: self._cells(numbers.is_not_null()) for mark, numbers in readings.items()}
+        best = [mark for mark in read if read[mark] == max(read.values())]
+        self.decimal = best[0] if len(best) == 1 else None
+        is_number = pl.DataFrame(readings).select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        self.holds_numbers = self._mostly(is_number) and not self._are_codes()
+
+    @property
+    def kind(self) -> CellKind:
+        if self.holds_numbers:
+            return "number"
+        if self._mostly(self.values.str.contains(_DATE_LIKE)):
+            dates = next(iter(self._best_day_formats().values()))
+            if self._mostly(dates.is_not_null()):
+                return "date"
+        return "string"
+
+    @property
+    def string_gaps(self) -> tuple[str, ...]:
+        """The gaps of a column of strings. NA among codes like it is Namibia or North America; - beside + is a sign."""
+        others = without_gaps(self.all.unique(), STRING_GAPS).drop_nulls()
+        values = []
+        if 2 * others.str.contains("^[A-Z]{2}$").sum() > len(others):
+            values.append("NA")
+        if "+" in others:
+            values += ["-", "--"]
+        return tuple(mark for mark in STRING_GAPS if mark not in values)
+
+    def decimal_mark(self, file_decimal: str | None, given: CellType | None) -> str:
+        decimal = self.decimal or file_decimal or (given.decimal if given and given.is_decided else None)
+        if not decimal:
+            doubtful = self.values.filter(self.values.str.contains(",", literal=True))
+            if len(doubtful):
+                raise ValueError(
+                    f"in column {quoted(self.name)}, the comma of {quoted(doubtful[0])} could mark decimals or "
+                    f"thousands. Give the decimal mark: --decimal , or --decimal ."
+                )
+        return decimal or "."
+
+    def day_format(self, given: CellType | None) -> str:
+        fitting = self._best_day_formats()
+        if given and given.day_format in fitting:
+            return given.day_format
+        (day_format, dates), *others = fitting.items()
+        for _, other_dates in others:
+            if len(doubtful := self.values.filter(dates != other_dates)):
+                raise ValueError(
+                    f"in column {quoted(self.name)}, {quoted(doubtful[0])} could have the day or the month first. "
+                    f"Give the order: --dates dmy or --dates mdy"
+                )
+        return day_format
+
+    def _best_day_formats(self) -> dict[str, pl.Series]:
+        """The formats that read the most cells, each with the dates that it gives."""
+        excluded = {"dmy": r"%m.%d.%[Yy]", "mdy": r"%d.%m.%[Yy]", None: "$"}[self.options.dates]
+        formats = [day_format for day_format in _DAY_FORMATS if not re.match(excluded, day_format)]
+        probe = self.values.gather_every(1 + len(self.values) // 20)
+        likely = [day_format for day_format in formats if parse_dates(probe, day_format).count()] or formats[:1]
+        readings = {day_format: parse_dates(self.values, day_format) for day_format in likely}
+        most = max(dates.count() for dates in readings.values())
+        return {day_format: dates for day_format, dates in readings.items() if dates.count() == most}
+
+    def _cells(self, chosen: pl.Series) -> int:
+        return int(self.counts.filter(chosen).sum())
+
+    def _mostly(self, fits: pl.Series) -> bool:
+        """Whether the cells that do not fit are slips, rather than answers such as "5+" on a short scale."""
+        total, strays = int(self.counts.sum()), self.counts.filter(~fits)
+        if len(self.values) <= _FEW_VALUES and (strays > 2).any():
+            return False
+        return total > 0 and strays.sum() <= max(_MOST_STRAYS * total, total > 3)
+
+    def _unit(self) -> str:
+        signs = self.values.str.extract(f"({_UNIT})")
+        if not signs.count():
+            return ""
+        unit = signs.drop_nulls().mode().sort()[0]
+        # 12% beside 0.12 would be read a hundred times too large.
+        bare = self.values.filter(signs.is_null()).cast(pl.Float64, strict=False)
+        return "" if unit == "%" and (bare != 0).any() else unit
+
+    def _are_codes(self) -> bool:
+        """Digits that would lose something as a number: a leading zero, or the last places of a long serial."""
+        return self.values.str.contains(r"^(0\d+|\d{19,})$").any() and not self.values.str.contains(r"\d[.,]\d").any()

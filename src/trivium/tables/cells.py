@@ -1,0 +1,155 @@
+"""How the cells of one column are written, and turning any batch of them into values."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+# Words such as "None" and "missing" are ordinary answers in a column of words, and gaps only among numbers or dates.
+STRING_GAPS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?", "-", "--", "–", "—")
+NUMBER_GAPS = (
+    *STRING_GAPS,
+    *(spelled for word in ("na", "n.a.", "none", "null", "nil", "missing", "nan") for spelled in (word, word.title())),
+    *("N.A.", "NONE", "NAN", "MISSING", ".", "..", "...", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NULL!"),
+)
+_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
+
+_PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
+_NUMBER = {
+    ".": r"^[+-]?(\d*|[1-9]\d{0,2}([, '’]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?([eE][+-]?\d+)?$",
+    ",": r"^[+-]?(\d*|[1-9]\d{0,2}([. '’]\d{3})+)(,\d+)?([eE][+-]?\d+)?$",
+}
+_EXACT_INTEGERS = 2**53
+
+CellKind = Literal["number", "date", "string"]
+
+
+@dataclass(frozen=True)
+class CellType:
+    """How to read a column. `unit` is a currency or per cent sign, and `day_format` a strftime pattern."""
+
+    kind: CellKind
+    gaps: tuple[str, ...] = ()
+    decimal: str = "."
+    unit: str = ""
+    day_format: str = ""
+
+    @property
+    def is_decided(self) -> bool:
+        """False for a bare request, such as `CellType("number")`."""
+        return self != CellType(self.kind)
+
+    def parse(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """The values, and the positions of the stray cells: those that are neither a value nor a gap."""
+        if is_nested(cells):
+            return cells, (cells.is_not_null() & (self.kind != "string")).arg_true()
+        if cells.dtype == pl.Boolean and self.kind == "number":
+            cells = cells.cast(pl.Int8)
+        elif native_kind(cells) != self.kind:
+            cells = as_strings(cells)
+        if cells.dtype == pl.String:
+            cells = without_gaps(cells, self.gaps)
+        elif cells.dtype.is_float():
+            cells = cells.fill_nan(None)
+        if self.kind == "number":
+            values = self._numbers(cells)
+        elif cells.dtype != pl.String:
+            values = cells
+        elif self.kind == "date":
+            values = parse_dates(cells, self.day_format)
+        else:
+            values = cells.str.normalize("NFC") if _beyond_ascii(cells) else cells
+        strays = (values.is_null() & cells.is_not_null()).arg_true()
+        return (_without_numeric_gaps(values, self.gaps) if self.kind == "number" else values), strays
+
+    def _numbers(self, cells: pl.Series) -> pl.Series:
+        if cells.dtype == pl.String:
+            return _narrowed(parse_numbers(cells, self.decimal, self.unit), cells)
+        return cells if cells.dtype.is_integer() else _finite(cells.cast(pl.Float64))
+
+
+STRING = CellType("string")
+
+
+def native_kind(cells: pl.Series) -> CellKind:
+    if cells.dtype.is_numeric():
+        return "number"
+    return "date" if cells.dtype in (pl.Date, pl.Datetime) else "string"
+
+
+def is_nested(cells: pl.Series) -> bool:
+    return cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object)
+
+
+def as_strings(cells: pl.Series) -> pl.Series:
+    """Values as a CSV would have them, so that 5, 5.0 and "5" are one category."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String)
+
+
+def unpadded(cells: pl.DataFrame) -> pl.DataFrame:
+    """Text without the space around it, and null where nothing is left."""
+    text = pl.col(pl.String).str.strip_chars(_PADDING)
+    return cells.with_columns(text).with_columns(pl.col(pl.String).replace("", None))
+
+
+def without_gaps(cells: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
+    is_gap = cells.is_in(gaps).fill_null(False)
+    return cells.set(is_gap, None) if is_gap.any() else cells
+
+
+def parse_numbers(text: pl.Series, decimal: str, unit: str = "") -> pl.Series:
+    """Finite floats, and null for every other cell."""
+    values = text.cast(pl.Float64, strict=False)
+    if decimal != "." or values.null_count() > text.null_count():
+        cell = pl.first().str.normalize("NFKC").str.replace("−", "-", literal=True)
+        if unit:
+            cell = cell.str.replace(rf"\s*[{unit}]\s*", "")
+        cell = cell.str.replace(r"^\((.+)\)$", "-$1")  # as accountants write a loss
+        digits = cell.str.replace_all(rf"[^\deE+{decimal}-]", "").str.replace(",", ".", literal=True)
+        number = pl.when(cell.str.contains(_NUMBER[decimal])).then(digits.cast(pl.Float64, strict=False))
+        values = text.to_frame("cell").select(number).to_series().alias(text.name)
+    return _finite(values)
+
+
+def _finite(values: pl.Series) -> pl.Series:
+    finite = values.is_finite()
+    return values if finite.all() else values.set(~finite.fill_null(True), None)
+
+
+def parse_dates(text: pl.Series, day_format: str) -> pl.Series:
+    """Days or moments, and null for every other cell. A time with a zone becomes UTC."""
+    text = text.str.replace(r"([0-9])T([0-9])", "$1 $2")
+    values = pl.Series(text.name, dtype=pl.Datetime("us")).extend_constant(None, len(text))
+    for time in _TIMES:
+        parsed = text.str.to_datetime(day_format + time, time_unit="us", strict=False).dt.replace_time_zone(None)
+        values = values.fill_null(parsed)
+        if values.null_count() == text.null_count():
+            break
+    # %Y takes "07" for the year 7.
+    values = values.set((values.dt.year() < 1000).fill_null(False), None)
+    return values.dt.date() if (values.dt.truncate("1d") == values).all() else values
+
+
+def _narrowed(values: pl.Series, text: pl.Series) -> pl.Series:
+    """Whole numbers as integers, with every digit kept."""
+    if not (values == values.floor()).all():
+        return values
+    if (values.abs() < _EXACT_INTEGERS).all():
+        return values.cast(pl.Int64)
+    exact = text.cast(pl.Int64, strict=False)
+    return exact if exact.null_count() == values.null_count() else values
+
+
+def _without_numeric_gaps(values: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
+    """A gap marked -999 may also be written -999.0."""
+    for mark in gaps:
+        if re.fullmatch(r"-?\d+(\.\d+)?", mark):
+            values = values.set((values == float(mark)).fill_null(False), None)
+    return values
+
+
+def _beyond_ascii(text: pl.Series) -> bool:
+    return text.str.contains(r"[^\x00-\x7f]").any()

@@ -1,0 +1,193 @@
+"""CSV and its relatives: chardet names the encoding, and DuckDB finds the dialect and parses."""
+
+import csv
+import glob
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+import chardet
+import duckdb
+import numpy as np
+import polars as pl
+
+from trivium._inputs.arrays import Integers
+from trivium.tables import limits
+from trivium.tables.grid import Grid
+from trivium.tables.layout import TOP_ROWS, Layout, Row, find_layout
+from trivium.tables.options import ReadOptions
+from trivium.tables.wording import counted, quoted
+
+_BLOCK = 2**18
+_SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A space as the separator stands for any run of spaces. An empty `quote` makes quotes ordinary characters."""
+
+    separator: str
+    quote: str
+    escape: str
+
+    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        """Rows of any width with their line numbers, which DuckDB does not give."""
+        csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+        reader = csv.reader(
+            (line.strip(" \n") + "\n" for line in lines) if self.separator == " " else lines,
+            delimiter=self.separator,
+            quotechar=self.quote or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            escapechar=self.escape if self.escape != self.quote else None,
+            skipinitialspace=True,
+        )
+        line = 1
+        for cells in reader:
+            yield Row([cell.strip() for cell in cells], line, reader.line_num)
+            line = reader.line_num + 1
+
+
+def open_text(path: Path, encoding: str | None) -> TextIO:
+    if encoding is None:
+        with path.open("rb") as file:
+            encoding = chardet.detect(file.read(4 * _BLOCK), max_bytes=4 * _BLOCK, prefer_superset=False)["encoding"]
+        if encoding is None:
+            raise ValueError("this is not text, Excel or Parquet. If it is text, give its --encoding")
+    return path.open(encoding="utf-8" if encoding == "ascii" else encoding)
+
+
+def read_delimited(path: Path, scratch: Path, options: ReadOptions, known_names: Collection[str]) -> Grid:
+    settings = {"autoinstall_known_extensions": False, "temp_directory": str(scratch)}
+    with open_text(path, options.encoding) as text, duckdb.connect(config=dict(settings)) as database:
+        database.execute("SET enable_progress_bar = false").fetchall()
+        blocks = _blocks(text)
+        head = io.StringIO("".join(islice(blocks, 2)).removeprefix("\ufeff")).readlines()
+        dialect = _sniff(database, head[options.skip or 0 :], scratch, options)
+        top = list(islice(dialect.rows(head), TOP_ROWS + (options.skip or 0)))
+        layout = find_layout(top, options, known_names)
+        # DuckDB takes UTF-8 with one kind of line end, so it reads a copy.
+        body = scratch / "body.csv"
+        with body.open("w", encoding="utf-8", newline="\n") as copy:
+            for block in chain(["".join(head[layout.lines_above :])], blocks):
+                copy.write(_evened(block, dialect))
+        cells = _parse(database, body, dialect, layout)
+    separators = _SEPARATOR_WORDS.get(dialect.separator, quoted(dialect.separator))
+    description = f"{text.encoding.upper()} text separated by {separators}"
+    return Grid(cells, layout.lines_above + _line_numbers(body, cells), "line", description).tidy(layout)
+
+
+def _blocks(text: TextIO) -> Iterator[str]:
+    """The text in pieces that end with a line."""
+    while block := text.read(_BLOCK):
+        rest = text.readline(limits.LINE_BYTES)
+        if len(rest) == limits.LINE_BYTES:
+            raise ValueError(f"a line is longer than the limit of {limits.LINE_BYTES:,} bytes")
+        yield (block + rest).removesuffix("\n") + "\n"
+
+
+def _evened(block: str, dialect: Dialect) -> str:
+    """Lines of spaces become empty, and aligned columns get one space between them."""
+    block = re.sub(r"\n[ \t\x1a]+(?=\n)", "\n", "\n" + block)
+    if dialect.separator == " ":
+        block = re.sub(" ?\n ?", "\n", re.sub(" +", " ", block))
+    return block[1:]
+
+
+def _sniff(database: duckdb.DuckDBPyConnection, head: list[str], scratch: Path, options: ReadOptions) -> Dialect:
+    lines = [line for line in head if line.strip()]
+    if not lines:
+        raise ValueError("the table is empty")
+    widest = max(map(lines[-1].count, ",;\t|")) + 1
+    if '"' not in lines[-1]:
+        limits.require_at_most(widest, limits.COLUMNS, "columns")
+    sample = scratch / "sample.csv"
+    sample.write_text("".join(lines), encoding="utf-8", newline="\n")
+    query = """SELECT Delimiter, Quote, Escape FROM sniff_csv(
+        $path, all_varchar = true, comment = '', null_padding = true, max_line_size = $longest)"""
+    try:
+        [(separator, quote, escape)] = database.execute(
+            query, {"path": glob.escape(str(sample)), "longest": limits.LINE_BYTES}
+        ).fetchall()
+    except duckdb.InvalidInputException:
+        separator, quote, escape = ",", '"', '"'
+    if options.quote:
+        quote = "" if options.quote == "none" else options.quote
+    elif quote != '"':
+        # Tab-separated files seldom quote, so there a quote that does not pair up is part of the text.
+        bare = separator == "\t" and any(line[0] == '"' or '\t"' in line for line in lines)
+        quote = "" if bare else '"'
+    dialect = Dialect(options.separator or separator, quote, "\\" if quote and escape == "\\" else quote)
+    return dialect if options.separator else _settle_separator(dialect, lines)
+
+
+def _settle_separator(sniffed: Dialect, lines: list[str]) -> Dialect:
+    """A comma is also a decimal mark and punctuation, so it yields to a tab or semicolon that splits rows as evenly."""
+
+    def evenness(dialect: Dialect) -> int:
+        widths = Counter(len(row.cells) for row in islice(dialect.rows(lines), TOP_ROWS))
+        width, rows = widths.most_common(1)[0]
+        return rows if width > 1 else 0
+
+    rivals = [replace(sniffed, separator=separator) for separator in ("\t", ";", sniffed.separator, ",")]
+    best = max(rivals, key=evenness)
+    if evenness(best):
+        return best
+    spaced = replace(sniffed, separator=" ")
+    return spaced if evenness(spaced) > max(2, 0.9 * min(len(lines), TOP_ROWS)) else sniffed
+
+
+def _parse(database: duckdb.DuckDBPyConnection, body: Path, dialect: Dialect, layout: Layout) -> pl.DataFrame:
+    try:
+        relation = database.read_csv(
+            glob.escape(str(body)),
+            auto_detect=False,
+            header=False,
+            columns={f"cell{at}": "VARCHAR" for at in range(layout.width)},
+            delimiter=dialect.separator,
+            quotechar=dialect.quote,
+            escapechar=dialect.escape,
+            allow_quoted_nulls=False,
+            hive_partitioning=False,
+            max_line_size=limits.LINE_BYTES,
+        )
+        cells = pl.DataFrame(relation)
+    except (duckdb.Error, pl.exceptions.PolarsError) as error:
+        raise ValueError(_find_fault(body, dialect, layout, str(error))) from None
+    return cells.drop_nulls() if layout.width == 1 else cells  # only there is an empty line a row to DuckDB
+
+
+def _find_fault(body: Path, dialect: Dialect, layout: Layout, complaint: str) -> str:
+    """DuckDB counts rows where a person counts lines, so the faulty row is found again."""
+    numbered = re.search(r"on Line: (\d+)", complaint)
+    if not numbered:
+        return f"it cannot be read as CSV: {complaint.splitlines()[0]}"
+    with body.open(encoding="utf-8") as text:
+        rows = dialect.rows(text)
+        line = layout.lines_above + 1 + max((row.last_line for row in islice(rows, int(numbered[1]) - 1)), default=0)
+        if "Expected Number of Columns" in complaint:
+            cells = next(rows).cells
+            return (
+                f"line {line} has {counted(len(cells), 'cell')} where the table has {layout.width}; it starts "
+                f"{quoted(cells[0])}. Mend the line, or set --separator, --quote or --skip"
+            )
+    if "Maximum line size" in complaint:
+        return f"line {line} is longer than the limit of {limits.LINE_BYTES:,} bytes, or has a quote that never closes"
+    return (
+        f"line {line} has a quote that does not close at the end of its cell. "
+        f"Mend the line, or give --quote none if quotes are ordinary text"
+    )
+
+
+def _line_numbers(body: Path, cells: pl.DataFrame) -> Integers:
+    """The line on which each row starts. Empty lines make no row, and a quoted cell can take several lines."""
+    ends = np.flatnonzero(np.fromfile(body, np.uint8) == ord("\n"))
+    filled = 1 + np.flatnonzero(np.diff(ends, prepend=-1) > 1)
+    if len(filled) == len(cells):
+        return filled
+    taken = 1 + cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n+"))).to_series().to_numpy()
+    return filled[np.cumsum(taken) - taken]

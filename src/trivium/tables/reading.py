@@ -1,0 +1,148 @@
+"""Reading a table as people have it: `read_table`, and the `Table` behind it that remembers how it was read."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from trivium._inputs.parameters import check_parameter, one_of
+from trivium.tables.cell_types import decide_types, words_among_numbers
+from trivium.tables.cells import STRING, CellKind, CellType
+from trivium.tables.grid import Grid
+from trivium.tables.names import find_column
+from trivium.tables.options import ReadOptions
+from trivium.tables.schema import Schema
+from trivium.tables.sources import Source, read_grid, source_name
+from trivium.tables.wording import counted, quoted
+
+if TYPE_CHECKING:
+    from trivium.tables.classifier import TableClassifier
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's values in `frame`, its cells as written in `grid`, and the `schema` that led from one to the other."""
+
+    name: str
+    frame: pl.DataFrame
+    grid: Grid
+    schema: Schema
+
+    def summary(self) -> str:
+        size = f"{counted(self.frame.height, 'row')} and {counted(self.frame.width, 'column')}"
+        parts = [self.grid.description, "with a header" if self.grid.has_header else "with no header"]
+        if any(cell_type.decimal == "," for cell_type in self.schema.types.values()):
+            parts.append("decimal commas")
+        return f"Read {size} from {self.name}: {', '.join(parts)}."
+
+
+def read_table(
+    source: Source,
+    *,
+    types: Mapping[str | int, CellKind] | None = None,
+    like: "TableClassifier | None" = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """Read CSV or TSV (gzipped too), Excel, Parquet or JSON Lines into a Polars frame.
+
+    The format, encoding, separator, header, decimal mark and gaps are found from the content. Where the content
+    allows two readings, a ValueError names the cause and the option that settles it. Anything left out, such as a
+    title, is told in a warning.
+
+    Parameters
+    ----------
+    source : str or path
+        A file, or "-" for standard input.
+    types : dict, optional
+        "number", "date" or "string" for any column, by name or by position from 1.
+    like : TableClassifier, optional
+        A fitted model. Its columns are found by name, or by position if there is no header, and read as in training.
+    format : {"csv", "excel", "parquet", "jsonl"}, optional
+    encoding : str, optional
+    separator : str, optional
+        One character, "tab", or "space" for any run of spaces.
+    quote : str, optional
+        One character, or "none".
+    skip : int, optional
+        The number of lines above the table.
+    header : bool, optional
+        Without a header the columns are named "column1", "column2" and so on.
+    sheet : str or int, optional
+        A name, or a position from 1. The default is the first sheet that holds anything.
+    decimal : {".", ","}, optional
+    dates : {"dmy", "mdy"}, optional
+    missing : list of str, optional
+        More cells that mark a gap, such as "-999".
+    keep : list of str, optional
+        Cells that are values although they usually mark a gap, such as "NA".
+
+    Returns
+    -------
+    polars.DataFrame
+        Gaps are nulls.
+
+    Examples
+    --------
+    >>> penguins = read_table("examples/penguins.csv")
+    >>> penguins.shape, penguins["sex"].null_count()
+    ((344, 8), 11)
+    """
+    table = open_table(source, ReadOptions(**options), types, like.schema_ if like else None)
+    for note in table.grid.notes:
+        warnings.warn(f"{table.name}: {note}", stacklevel=2)
+    return table.frame
+
+
+def open_table(
+    source: Source,
+    options: ReadOptions,
+    kinds: Mapping[Any, CellKind] | None = None,
+    like: Schema | None = None,
+    only: Sequence[str] = (),
+) -> Table:
+    """Read a table. Columns that are not in `like`, or not in `only` if that is given, stay strings."""
+    name = source_name(source)
+    try:
+        grid = read_grid(source, options, like.types if like else ())
+        cells = grid.cells.rename(like.names_for(grid)) if like else grid.cells
+        required = {column: like.types.get(column, STRING) for column in cells.columns} if like else {}
+        if only:
+            wanted = {find_column(cells.columns, column) for column in only}
+            required = {column: STRING for column in cells.columns if column not in wanted}
+        for column, kind in (kinds or {}).items():
+            check_parameter("read_table", "types", kind, one_of("number", "date", "string"))
+            required[find_column(cells.columns, column)] = CellType(kind)
+        types = decide_types(cells, options, required, grid.usual_decimal)
+        frame = parse_cells(cells, types, grid.where)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    grid.notes += _notes_on_words(frame.drop(pl.selectors.by_name(required)), grid)
+    return Table(name, frame, grid, Schema(types, grid.has_header))
+
+
+def parse_cells(cells: pl.DataFrame, types: Mapping[str, CellType], where: Callable[[int], str]) -> pl.DataFrame:
+    """The values of any batch of rows. A stray cell is an error."""
+    columns = []
+    for column in cells:
+        cell_type = types[column.name]
+        values, strays = cell_type.parse(column)
+        if len(strays):
+            word = quoted(column[strays[0]])
+            more = f" (and {counted(len(strays) - 1, 'more cell')})" if len(strays) > 1 else ""
+            raise ValueError(
+                f"{where(strays[0])} has {word} in {quoted(column.name)}, a column of {cell_type.kind}s{more}. "
+                f"Mend it, mark it as a gap with --missing {word}, or read the column with --category or --ignore"
+            )
+        columns.append(values)
+    return pl.DataFrame(columns)
+
+
+def _notes_on_words(frame: pl.DataFrame, grid: Grid) -> Iterator[str]:
+    for column in frame.select(pl.col(pl.String)):
+        if len(words := words_among_numbers(column)):
+            yield (
+                f"Column {quoted(column.name)} is not read as numbers, since {grid.where(words[0])} has "
+                f"{quoted(column[words[0]])} ({counted(len(words), 'such cell')})."
+            )

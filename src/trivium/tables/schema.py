@@ -1,0 +1,35 @@
+"""The columns of a training table, by which later files are read."""
+
+from dataclasses import dataclass
+
+from trivium.tables.cells import CellType
+from trivium.tables.grid import Grid
+from trivium.tables.names import match_names
+from trivium.tables.wording import counted
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`types` is in the table's order. It has the target too, if that was one of the table's columns."""
+
+    types: dict[str, CellType]
+    has_header: bool = True
+    target: str | None = None
+
+    def names_for(self, grid: Grid) -> dict[str, str]:
+        """The grid's columns by their names here: matched by name, or by position if either table has no header."""
+        columns = grid.cells.columns
+        by_name = match_names([*self.types, *filter(None, [self.target])], columns)
+        if grid.has_header and (self.has_header or by_name):
+            return {column: name for name, column in by_name.items()}
+        features = [name for name in self.types if name != self.target]
+        if len(columns) > len(self.types) and not grid.cells[columns[-1]].count():
+            columns = columns[:-1]  # each line ends with a separator
+        for names in (list(self.types), features):
+            if len(names) == len(columns):
+                return dict(zip(columns, names, strict=True))
+        with_target = f", or {len(self.types)} with the target" if self.target in self.types else ""
+        raise ValueError(
+            f"columns without names are matched by position, but there are {len(columns)} and the model takes "
+            f"{counted(len(features), 'column')}{with_target}"
+        )

@@ -1,0 +1,140 @@
+"""From a path or standard input to a grid of cells, whatever the format."""
+
+import gzip
+import io
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook
+
+from trivium.tables import limits
+from trivium.tables.delimited import open_text, read_delimited
+from trivium.tables.grid import Grid
+from trivium.tables.layout import TOP_ROWS, Row, find_layout
+from trivium.tables.names import distinct_names, match_names
+from trivium.tables.options import ReadOptions
+from trivium.tables.wording import listed, quoted
+
+Source = str | os.PathLike[str]
+
+_SIGNATURES = {
+    "parquet": rb"PAR1",
+    "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "jsonl": rb'(\xef\xbb\xbf|\xff\xfe)?[\s\0]*\{[\s\0]*"',
+    "csv": rb"",
+}
+
+
+def source_name(source: Source) -> str:
+    return "standard input" if source == "-" else os.fspath(source)
+
+
+def read_grid(source: Source, options: ReadOptions, known_names: Collection[str] = ()) -> Grid:
+    """The format is told from the content, since a pipe has no suffix and a suffix often lies."""
+    with tempfile.TemporaryDirectory(prefix="trivium-") as folder:
+        scratch = Path(folder)
+        path = _plain_file(source, scratch)
+        start = _start(path)
+        kind = options.format or next(kind for kind, signature in _SIGNATURES.items() if re.match(signature, start))
+        try:
+            if kind == "csv":
+                options.refuse(["sheet"], "a text file")
+                return read_delimited(path, scratch, options, known_names)
+            if kind == "excel":
+                options.refuse(["encoding", "separator", "quote"], "an Excel file")
+                return _read_excel(path, options, known_names)
+            options.refuse(["separator", "quote", "skip", "header", "sheet"], "Parquet or JSON Lines")
+            return _read_parquet(path, options) if kind == "parquet" else _read_json_lines(path, options)
+        except UnicodeError as error:
+            raise ValueError(f"the text is not valid {getattr(error, 'encoding', '')}. Give its --encoding") from None
+        except (CalamineError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise ValueError(f"it cannot be read as {kind}: {str(error).splitlines()[0]}") from None
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64)
+
+
+def _plain_file(source: Source, scratch: Path) -> Path:
+    """An uncompressed file that can be read more than once."""
+    path = Path(source)
+    if source == "-" or not path.is_file():
+        with open(sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-") as stream:
+            path = _copy(stream, scratch / "piped")
+    if _start(path).startswith(b"\x1f\x8b"):
+        try:
+            with gzip.open(path) as unzipped:
+                path = _copy(unzipped, scratch / "unzipped")
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise ValueError(f"the gzip data is damaged: {error}") from None
+    return path
+
+
+def _copy(stream: io.BufferedIOBase, path: Path) -> Path:
+    with path.open("wb") as file:
+        shutil.copyfileobj(stream, file)
+    return path
+
+
+def _read_parquet(path: Path, options: ReadOptions) -> Grid:
+    options.refuse(["encoding"], "Parquet")
+    with path.open("rb") as file:
+        return _typed_grid(pl.read_parquet(file), "Parquet")
+
+
+def _read_json_lines(path: Path, options: ReadOptions) -> Grid:
+    with open_text(path, options.encoding) as text:
+        content = text.read()
+    grid = _typed_grid(pl.read_ndjson(content.encode(), infer_schema_length=None), "JSON Lines")
+    grid.lines = 1 + np.flatnonzero([bool(line.strip()) for line in content.split("\n")])
+    grid.unit = "line"
+    return grid
+
+
+def _typed_grid(frame: pl.DataFrame, description: str) -> Grid:
+    while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
+        frame = frame.unnest(nested, separator=".")
+    frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum, pl.Null).cast(pl.String))
+    frame.columns = distinct_names(name.strip() for name in frame.columns)
+    return Grid(frame, np.arange(1, len(frame) + 1), "row", description, usual_decimal=".").tidy()
+
+
+def _read_excel(path: Path, options: ReadOptions, known_names: Collection[str]) -> Grid:
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        sheets = book.sheet_names
+        for name in sheets if options.sheet is None else [_find_sheet(sheets, str(options.sheet))]:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            if sheet.height:
+                break
+        limits.require_at_most(sheet.width, limits.COLUMNS, "columns")
+        first = 1 + (sheet.start or (0, 0))[0]
+        rows = [[_excel_text(value) for value in row] for row in sheet.to_python()]
+    top = [Row(cells, line, line) for line, cells in enumerate(rows[: TOP_ROWS + (options.skip or 0)], first)]
+    layout = find_layout(top, options, known_names)
+    start = layout.lines_above + 1 - first
+    cells = pl.DataFrame(rows[start:], {f"cell{at}": pl.String for at in range(layout.width)}, orient="row")
+    description = f"Excel sheet {quoted(name)}" + (f", one of {len(sheets)}" if len(sheets) > 1 else "")
+    return Grid(cells, first + np.arange(start, len(rows)), "row", description, usual_decimal=".").tidy(layout)
+
+
+def _find_sheet(sheets: list[str], wanted: str) -> str:
+    if found := match_names([wanted], sheets):
+        return found[wanted]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
+        return sheets[int(wanted) - 1]
+    raise ValueError(f"there is no sheet {quoted(wanted)}. The sheets are {listed(sheets)}")
+
+
+def _excel_text(value: Any) -> str:
+    """A sheet mixes titles, numbers and marks in a column, so its cells go through the same rules as text."""
+    return str(value).strip().removesuffix(".0") if isinstance(value, float) else str(value).strip()

@@ -1,0 +1,309 @@
+import csv
+import gzip
+import io
+import json
+from datetime import date, datetime
+
+import openpyxl
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+from trivium import read_table
+from trivium.tables import limits
+from trivium.tables.options import ReadOptions
+from trivium.tables.reading import open_table
+
+NAMES = ["size", "count", "town", "kind"]
+TOWNS = ["Zürich", "Genève", "Besançon", None]
+ROWS = [[None if n == 7 else n / 4 + 0.5, 3 * n % 17, TOWNS[n % 4], "ab"[n % 2]] for n in range(40)]
+CLEAN = pl.DataFrame(ROWS, NAMES, orient="row")
+
+
+def text(separator=",", gap="", decimal=".", header=True):
+    rows = [[gap if cell is None else str(cell).replace(".", decimal) for cell in row] for row in ROWS]
+    return "".join(separator.join(row) + "\n" for row in [NAMES] * header + rows)
+
+
+def with_line(content, at, line):
+    lines = content.splitlines(keepends=True)
+    return "".join([*lines[: at - 1], line + "\n", *lines[at - 1 :]])
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+def column(file, cells, **options):
+    """The values read for one column of cells."""
+    content = "label\tx\n" + "".join(f"a\t{cell}\n" for cell in cells)
+    return open_table(file(content), ReadOptions(**options)).frame["x"].to_list()
+
+
+SAME_TABLE = {
+    "clean": text(),
+    "tabs": text("\t"),
+    "pipes": text("|"),
+    "aligned": text("   ", "?"),
+    "decimal commas": text(";", decimal=","),
+    "padding": text(" ,  ", "?"),
+    "windows": text().replace("\n", "\r\n").encode("cp1252"),
+    "old mac": text().replace("\n", "\r"),
+    "mixed line ends": text().replace("\n", "\r\n", 9),
+    "no last line end": text().rstrip(),
+    "byte-order mark": text().encode("utf-8-sig"),
+    "utf-16": text("\t").encode("utf-16"),
+    "separate accents": text().replace("è", "e\u0300"),
+    "gzip": gzip.compress(text().encode()),
+    "blank lines": with_line(with_line(text(), 5, ""), 9, "   ") + "\n\n",
+    "separator after each row": text().replace("\n", ",\n"),
+    "quoted": '"' + text('","').replace("\n", '"\n"')[:-1],
+    **{f"gap {gap}": text(gap=gap) for gap in ["NA", "N/A", "#N/A", "NaN", "null", "?", "-"]},
+}
+
+
+@pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_another_spelling_gives_the_clean_table(file, content):
+    assert_frame_equal(read_table(file(content)), CLEAN)
+
+
+LINES_LEFT_OUT = {
+    "title": "Survey of towns\n\n" + text(),
+    "padded title": "Survey,,,\n,,,\n" + text(),
+    "export details": "Exported:,2024-01-31\nBy:,the office,east\n\n" + text(),
+    "comment as wide as the table": "# one, two, three, four\n" + text(),
+    "separator line": "sep=;\n" + text(";"),
+    "group names": "measured,,known,\n" + text(),
+    "rows of separators": text() + ",,,\n,,,\n",
+    "header again": with_line(text(), 20, ",".join(NAMES)),
+}
+
+
+@pytest.mark.parametrize("content", LINES_LEFT_OUT.values(), ids=LINES_LEFT_OUT)
+def test_lines_that_are_not_data_are_left_out_and_told(file, content):
+    with pytest.warns(UserWarning, match="Skipped|Left out"):
+        assert_frame_equal(read_table(file(content)), CLEAN)
+
+
+@pytest.mark.parametrize("content", [text(header=False), text(";", decimal=",", header=False)])
+def test_no_header(file, content):
+    table = read_table(file(content))
+    assert table.columns == ["column1", "column2", "column3", "column4"]
+    assert table.rows() == CLEAN.rows()
+
+
+def test_a_first_row_of_words_is_data_if_they_recur(file):
+    rows = "".join(f"{'ham' if n % 3 else 'spam'}\tmessage, number {n} of many\n" for n in range(30))
+    assert len(read_table(file(rows))) == 30
+    assert read_table(file("label\ttext\n" + rows)).columns == ["label", "text"]
+
+
+def test_a_sparse_first_row_without_a_header_is_kept(file):
+    assert read_table(file("1.5,,,\n" + text(header=False))).row(0) == (1.5, None, None, None)
+
+
+def test_a_doubtful_header_stops_and_names_the_flag(file):
+    path = file("0,1,2,3\n" + "0.5,1.5,7,9\n" * 5)
+    with pytest.raises(ValueError, match=r"line 1 could be a header or data.*--no-header"):
+        read_table(path)
+    assert read_table(path, header=True).shape == (5, 4)
+    assert read_table(path, header=False).shape == (6, 4)
+
+
+def test_years_as_names(file):
+    assert read_table(file("town,2019,2020,kind\n" + "x,5,6,a\ny,7,8,b\n" * 4)).columns[1] == "2019"
+
+
+def test_unnamed_and_repeated_names(file):
+    assert read_table(file(",x,x,x_2\n1,2,3,4\n")).columns == ["column1", "x", "x_3", "x_2"]
+    assert read_table(file('"x","y"\n"1",5,6\n"2",7,8\n')).columns == ["column1", "x", "y"]
+
+
+def test_bare_quotes_in_tab_separated_text_keep_every_row(file):
+    messages = ['"Hello" he said', 'a 5" nail', '"never closed', "plain, simple", "it's", "'tis"] * 5
+    table = read_table(file("".join(f"ham\t{message}\n" for message in messages)))
+    assert table["column2"].to_list() == messages
+
+
+def test_a_hash_sign_and_an_apostrophe_are_text(file):
+    assert read_table(file("n,x\n1,#a\n2,'tis\n3,dogs'\n"))["x"].to_list() == ["#a", "'tis", "dogs'"]
+
+
+@given(st.lists(st.text("ab ,;\t|\"'\n\\#é", max_size=8).map("x{}y".format), min_size=1, max_size=8), st.sampled_from(",;"))
+def test_whatever_the_csv_module_writes_comes_back(tmp_path_factory, cells, separator):
+    content = io.StringIO()
+    csv.writer(content, delimiter=separator).writerows([["n", "x", "m"], *([n, x, n] for n, x in enumerate(cells))])
+    path = tmp_path_factory.mktemp("written") / "table.csv"
+    path.write_bytes(content.getvalue().encode())
+    assert read_table(path)["x"].str.replace_all(r"[ \t]", "").to_list() == [
+        cell.replace(" ", "").replace("\t", "") for cell in cells
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "12", "-3e2"], [1234.5, 12, -300]),
+        (["1.234,5", "12", "0,25"], [1234.5, 12, 0.25]),
+        (["1 234 567", "12'000"], [1234567, 12000]),
+        (["$1,200.50", "($3)", "-$4", "0"], [1200.5, -3, -4, 0]),
+        (["12 %", "7.5%"], [12, 7.5]),
+        (["−4", "１２"], [-4, 12]),
+        (["3", "None", "missing", "#DIV/0!", "."], [3, None, None, None, None]),
+        (["9007199254740993", "1"], [9007199254740993, 1]),
+        (["01234", "99999"], ["01234", "99999"]),
+        (["1" * 25, "2" * 25], ["1" * 25, "2" * 25]),
+        (["None", "Low", "NA"], ["None", "Low", None]),
+        (["NA", "ZA", "DE", ""], ["NA", "ZA", "DE", None]),
+        (["NA", "M", "F"], [None, "M", "F"]),
+        (["NA", "YES", "NO"], [None, "YES", "NO"]),
+        (["+", "-", "?"], ["+", "-", None]),
+        (["2024-02-01", "NA"], [date(2024, 2, 1), None]),
+        (["01/02/2024", "13/02/2024"], [date(2024, 2, 1), date(2024, 2, 13)]),
+        (["1/2/24", "2/13/24"], [date(2024, 1, 2), date(2024, 2, 13)]),
+        (["01.02.2024"], [date(2024, 2, 1)]),
+        (["1 Feb 2024", "2 March 2024"], [date(2024, 2, 1), date(2024, 3, 2)]),
+        (["2024年2月1日"], [date(2024, 2, 1)]),
+        (["2024-02-01T10:30:00+01:00", "2024-02-01 08:15"], [datetime(2024, 2, 1, 9, 30), datetime(2024, 2, 1, 8, 15)]),
+        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
+    ],
+)
+def test_what_cells_mean(file, cells, values):
+    assert column(file, cells) == values
+
+
+def test_doubtful_numbers_and_dates_stop_and_name_the_flag(file):
+    with pytest.raises(ValueError, match=r"'1,234'.*--decimal"):
+        column(file, ["1,234", "5"])
+    assert column(file, ["1,234"], decimal=",") == [1.234]
+    assert column(file, ["1,234"], decimal=".") == [1234]
+    with pytest.raises(ValueError, match=r"'01/02/2024'.*--dates"):
+        column(file, ["01/02/2024"])
+    assert column(file, ["01/02/2024"], dates="mdy") == [date(2024, 1, 2)]
+
+
+def test_other_columns_settle_the_decimal_mark(file):
+    assert read_table(file("a;b;c\n1,234;2,5;1.000\n")).row(0) == (1.234, 2.5, 1000)
+
+
+def test_gap_marks_can_be_added_and_taken_away(file):
+    assert column(file, ["1", "-999", "-999.0"], missing=["-999"]) == [1, None, None]
+    assert column(file, ["NA", "EMEA", "APAC"], keep=["NA"]) == ["NA", "EMEA", "APAC"]
+
+
+@pytest.mark.parametrize("word", ["tall", "inf", "3;5", "12%"])
+def test_a_stray_word_is_reported_with_its_line(file, word):
+    content = with_line(with_line("Title\n" + text(), 4, ""), 6, '1,2,"two\n\nlines",a')
+    path = file(with_line(content, 30, f"{word},1,Bern,a"))
+    with pytest.raises(ValueError, match=f"line 30 has '{word}' in 'size', a column of numbers.*--missing"):
+        read_table(path)
+    assert open_table(path, ReadOptions(missing=[word])).frame["size"].null_count() == 2
+    assert word in open_table(path, ReadOptions(), {"size": "string"}).frame["size"]
+
+
+def test_a_word_on_a_short_scale_makes_strings_and_is_told(file):
+    with pytest.warns(UserWarning, match=r"not read as numbers, since line 42 has '3\+'"):
+        assert read_table(file("n\n" + "1\n2\n" * 20 + "3+\n" * 3))["n"].dtype == pl.String
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"), [("1,2", "has 2 cells"), ("1,2,3,4,5", "has 5 cells"), ('1,2,"open,a', "has a quote")]
+)
+def test_a_broken_row_is_reported_with_its_line(file, line, fault):
+    content = with_line(with_line(text(), 3, '1,2,"two\nlines",a'), 6, "")
+    with pytest.raises(ValueError, match=f"line 25 {fault}"):
+        read_table(file(with_line(content, 25, line)))
+
+
+def test_chinese_in_a_legacy_encoding(file):
+    content = "色泽,根蒂,好瓜\n" + "青绿,蜷缩,是\n乌黑,稍蜷,否\n浅白,硬挺,否\n" * 6
+    assert read_table(file(content.encode("gbk")))["色泽"][0] == "青绿"
+    with pytest.raises(ValueError, match="--encoding"):
+        read_table(file(content.encode("gbk")), encoding="utf-8")
+
+
+def test_parquet_and_json_lines(file):
+    parquet = io.BytesIO()
+    CLEAN.write_parquet(parquet)
+    assert_frame_equal(read_table(file(parquet.getvalue(), "no suffix")), CLEAN)
+    assert_frame_equal(read_table(file(CLEAN.write_ndjson())), CLEAN)
+    with pytest.raises(ValueError, match="--separator does not apply"):
+        read_table(file(parquet.getvalue()), separator=";")
+
+
+def test_json_lines_flatten_and_report_strays(file):
+    rows = [{"at": {"x": n}, "tags": [n]} for n in range(20)]
+    assert read_table(file("\n".join(map(json.dumps, rows)))).columns == ["at.x", "tags"]
+    with pytest.raises(ValueError, match="line 22 has 'far'"):
+        read_table(file("\n".join(map(json.dumps, rows)) + '\n\n{"at": {"x": "far"}}'))
+
+
+def test_excel(tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("Towns")
+    for row in [[], ["Survey"], [], NAMES, *ROWS]:
+        sheet.append(row)
+    other = book.create_sheet("Other")
+    other.append(["tiny", "day"])
+    other.append([1.234567891e-12, date(2024, 2, 1)])
+    book.save(path := tmp_path / "book.xlsx")
+    table = open_table(path, ReadOptions())
+    assert_frame_equal(table.frame, CLEAN)
+    assert table.grid.where(0) == "row 5"
+    assert read_table(path, sheet="other").row(0) == (1.234567891e-12, date(2024, 2, 1))
+    with pytest.raises(ValueError, match=r"no sheet 'x'.*'Towns'"):
+        read_table(path, sheet="x")
+
+
+def test_a_name_is_never_a_pattern(file):
+    file("x\n1\n", "t1.csv")
+    assert read_table(file("x\n2\n", "t[1].csv"))["x"].to_list() == [2]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("\n \n", "empty"),
+        ("a,b\n", "only a header"),
+        (gzip.compress(text().encode())[:-20], "gzip data is damaged"),
+        (b"PAR1 and no more", "cannot be read as parquet"),
+        (b"PK\x03\x04 and no more", "cannot be read as excel"),
+        ('{"a": 1}\n{"a": ', "cannot be read as jsonl"),
+        (bytes(range(256)) * 9, "not text"),
+        ("1," * limits.COLUMNS + "1\n", "too many columns"),
+        ("a,b\n1," + "x" * (limits.CELL_BYTES + 1), "too many bytes in the cell of 'b' on line 2"),
+        ("a,b\n1," + "x" * 2 * limits.LINE_BYTES, "longer than the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_unreadable_files_name_the_cause(file, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_table(file(content))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("adult.data", (32561, 15)),
+        ("SMSSpamCollection", (5574, 2)),
+        ("agaricus-lepiota.data", (8124, 23)),
+        ("Raisin_Dataset.xlsx", (900, 8)),
+        ("watermelon_gbk.csv", (17, 9)),
+        ("winequality-red.csv", (1599, 12)),
+    ],
+)
+def test_public_files(public_data, name, shape):
+    assert read_table(public_data(name)).shape == shape
+
+
+def test_namibia(public_data):
+    assert (read_table(public_data("cities15000.csv"))["countrycode"] == "NA").sum() == 19
