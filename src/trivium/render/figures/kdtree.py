@@ -1,0 +1,162 @@
+"""The kd-tree's partition beside the tree itself, as it is built and as it is searched."""
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from trivium.render.cells import row_name, show
+from trivium.render.figures.canvas import Canvas, Panel, View, legend_below, lp_ball, name_points, ring
+from trivium.render.figures.style import BLUE, FAINT, GREEN, GREY, INK, RED, label
+from trivium.render.sheets.kdtree import axis_names, split_name
+from trivium.trace.kdtree import KDConstruction, KDNode, KDSearch
+
+_LEVELS_IN_TREE = 7
+_LEVELS_IN_PARTITION = 10
+_MOST_LABELLED = 15
+_PRUNED = "#E4E7EB"
+
+
+@dataclass
+class _Progress:
+    """What is known after a step, by row. `pruned` has the roots of the pruned subtrees."""
+
+    current: int
+    built: set[int]
+    measured: set[int] = field(default_factory=set)
+    pruned: set[int] = field(default_factory=set)
+    best: tuple[int, ...] = ()
+    radius: float = math.inf
+
+
+def scenes(record: KDConstruction | KDSearch) -> list[list[Panel]]:
+    return [[partial(_partition, record), partial(_diagram, record)]]
+
+
+def _tree(record: KDConstruction | KDSearch) -> KDConstruction:
+    return record.tree if isinstance(record, KDSearch) else record
+
+
+def _progress(record: KDConstruction | KDSearch, nodes: dict[int, KDNode], step: int) -> _Progress:
+    if isinstance(record, KDConstruction):
+        return _Progress(record.nodes[step].row, {node.row for node in record.nodes[: step + 1]})
+    done, now = record.steps[: step + 1], record.steps[step]
+    measured = {each.row for each in done if each.action in ("leaf", "backtrack")}
+    pruned = {getattr(nodes[each.row], str(each.side)) for each in done if each.action == "prune"}
+    return _Progress(now.row, set(nodes), measured, pruned, now.best, now.radius)
+
+
+def _cells(tree: KDConstruction, view: View, box: np.ndarray) -> dict[int, np.ndarray]:
+    """Each node's cell, as two corners. A split on an axis that is not drawn leaves the cell whole."""
+    cells = {tree.nodes[0].row: box}
+    for node in tree.nodes:
+        for corner, child in [(1, node.left), (0, node.right)]:
+            if child is not None:
+                cells[child] = cells[node.row].copy()
+                if node.axis in view.columns:
+                    cells[child][corner, view.columns.index(node.axis)] = tree.points[node.row][node.axis]
+    return cells
+
+
+def _partition(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
+    ax, say, tree = canvas.ax, canvas.say, _tree(record)
+    nodes, view = {node.row: node for node in tree.nodes}, View(len(tree.points[0]), axis_names(tree), canvas.features)
+    flat = seen = view(tree.points)
+    if isinstance(record, KDSearch):
+        query = view(record.query)
+        seen = np.vstack([flat, query - record.distances[-1], query + record.distances[-1]])
+    cells = _cells(tree, view, view.frame(ax, seen, say("figure.projected", n=view.n_features), margin=0.12))
+    splits = {}
+    for node in tree.nodes:
+        if node.axis in view.columns and node.size > 1 and node.depth < _LEVELS_IN_PARTITION:
+            splits[node.row] = cells[node.row].copy()
+            splits[node.row][:, view.columns.index(node.axis)] = tree.points[node.row][node.axis]
+    size = 7 if len(flat) <= 40 else 3
+
+    def draw_splits(rows: list[int]) -> None:
+        widths = [max(0.4, 2 * 0.72 ** nodes[row].depth) for row in rows]
+        ax.add_collection(LineCollection([splits[row] for row in rows], colors=INK, linewidths=widths))
+
+    def fill_cells(rows: set[int], color: str, alpha: float) -> None:
+        outlines = [cells[row][[[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]] for row in rows]
+        ax.add_collection(PolyCollection(outlines, facecolors=color, alpha=alpha, linewidths=0, zorder=0))
+
+    ax.plot(*flat.T, "o", markersize=size, color=GREY, markerfacecolor="white", zorder=3)
+    name_points(ax, flat, [show(point) for point in tree.points])
+    if isinstance(record, KDSearch):
+        draw_splits(list(splits))
+        handles = ax.plot(*query, "*", markersize=15, color=RED, label=say("common.query"), zorder=4)
+        handles += [Line2D([], [], ls="", marker="o", color=BLUE, label=say("figure.measured"))]
+        handles += [Line2D([], [], ls="", marker="D", color=GREEN, label=say("figure.nearest"))]
+        legend_below(ax, [*handles, Patch(color=_PRUNED, label=say("figure.pruned"))])
+
+    for step in canvas.frames():
+        now = _progress(record, nodes, step)
+        if isinstance(record, KDConstruction):
+            fill_cells({now.current}, BLUE, 0.12)
+            draw_splits([row for row in splits if row in now.built])
+            ax.plot(*flat[sorted(now.built)].T, "o", markersize=size, color=BLUE, zorder=3)
+            canvas.title(say("figure.step", n=step + 1))
+        else:
+            fill_cells(now.pruned, _PRUNED, 1)
+            ax.plot(*flat[sorted(now.measured)].T, "o", markersize=size, color=BLUE, zorder=3)
+            ax.plot(*flat[list(now.best)].T, "D", markersize=size + 1, color=GREEN, zorder=3)
+            earlier = sorted({each.radius for each in record.steps[:step] if now.radius < each.radius < math.inf})
+            balls = [lp_ball(record.p, query, radius) for radius in earlier[:4]]
+            ax.add_collection(LineCollection(balls, colors=RED, linewidths=0.8, linestyles=":"))
+            if now.radius < math.inf:
+                ax.fill(*lp_ball(record.p, query, now.radius).T, facecolor=(RED, 0.1), edgecolor=RED, linewidth=1.6)
+            canvas.title(say("figure.search", n=step + 1, radius=now.radius))
+        ring(ax, flat[now.current])
+
+
+def _diagram(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
+    ax, tree = canvas.ax, _tree(record)
+    nodes = {node.row: node for node in tree.nodes}
+    shown = [node for node in tree.nodes if node.depth < _LEVELS_IN_TREE]
+    spots, parents = {shown[0].row: (0.0, 0)}, {}
+    for node in shown:
+        for turn, child in [(-1, node.left), (1, node.right)]:
+            if child is not None:
+                spots[child] = (spots[node.row][0] + turn / 2 ** (node.depth + 1), node.depth + 1)
+                parents[child] = node.row
+    depth = max(node.depth for node in shown)
+    ax.add_collection(LineCollection([(spots[n.row], spots[parents[n.row]]) for n in shown[1:]], colors=GREY, zorder=0))
+    ax.set(xlim=(-1.05, 1.05), ylim=(depth + 0.55, -0.55))
+    ax.set_axis_off()
+    if len(shown) < len(nodes):
+        ax.set_title(canvas.say("figure.top_levels", n=_LEVELS_IN_TREE), fontsize=11)
+
+    def caption(node: KDNode) -> str:
+        whole = show(tree.points[node.row])
+        point = whole if len(whole) * 2**node.depth <= 56 else row_name(node.row)
+        return label(point) + (f"\n{label(split_name(tree, node))}" if node.size > 1 else "")
+
+    for step in canvas.frames():
+        now = _progress(record, nodes, step)
+        faded = set(nodes) - now.built
+        for node in shown:
+            if node.row in now.pruned or (now.pruned and parents.get(node.row) in faded):
+                faded.add(node.row)
+        lit = now.built if isinstance(record, KDConstruction) else now.measured
+        fills = [
+            GREEN if n.row in now.best else BLUE if n.row in lit else _PRUNED if n.row in faded else "white"
+            for n in shown
+        ]
+        edges = [INK if n.row == now.current else FAINT if n.row in faded else GREY for n in shown]
+        widths = [2.5 if n.row == now.current else 1 for n in shown]
+        if len(nodes) > _MOST_LABELLED:
+            sizes = [260 * 0.58**node.depth for node in shown]
+            ax.scatter(
+                *zip(*(spots[n.row] for n in shown), strict=True), sizes, fills, edgecolors=edges, linewidths=widths
+            )
+            continue
+        for node, fill, edge, width in zip(shown, fills, edges, widths, strict=True):
+            ink = "white" if fill in (BLUE, GREEN) else GREY if node.row in faded else INK
+            box = {"boxstyle": "round,pad=0.4", "facecolor": fill, "edgecolor": edge, "linewidth": width}
+            size = 12 if depth < 3 else 8.5
+            ax.text(*spots[node.row], caption(node), ha="center", va="center", color=ink, fontsize=size, bbox=box)
