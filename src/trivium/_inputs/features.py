@@ -1,10 +1,11 @@
 """An estimator's X. Plain arrays take a short path; scikit-learn handles the rest and words the errors."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from trivium._inputs.arrays import kernel_floats
 
@@ -58,3 +59,30 @@ def _canonical_csr(X: Any) -> Any:
         X = X.copy()
         X.sum_duplicates()
     return sparse.csr_array(tuple(map(np.ascontiguousarray, (X.data, X.indices, X.indptr))), shape=X.shape)
+
+
+def check_row(estimator: Any, row: Any) -> Any:
+    """The row given to `explain`, as `check_features` gives a table of one row.
+
+    It may be such a table, values in column order, or a mapping or series of column names to values.
+    """
+    check_is_fitted(estimator)
+    if sparse.issparse(row) and row.ndim == 1:
+        row = row.reshape(1, -1)
+    if sparse.issparse(row) or np.ndim(row) == 2:
+        X = check_features(estimator, row, reset=False, accept_sparse=True)
+        if X.shape[0] != 1:
+            raise ValueError(f"explain takes one row, but got {X.shape[0]}")
+        return X
+    names, keys = getattr(estimator, "feature_names_in_", None), list(row.keys()) if hasattr(row, "keys") else []
+    if names is not None and any(isinstance(key, str) for key in keys):
+        if missing := [name for name in names if name not in keys]:
+            raise ValueError(f"The row has no value for the columns {missing}")
+        row = [row[name] for name in names]
+    elif isinstance(row, Mapping):
+        raise ValueError("A row given by column names needs a model that was fitted with those names")
+    X = check_array(np.reshape(np.asarray(row), (1, -1)), dtype=[np.float64, np.float32], ensure_all_finite=False)
+    if X.shape[1] != estimator.n_features_in_:
+        owner, expected = type(estimator).__name__, estimator.n_features_in_
+        raise ValueError(f"The row has {X.shape[1]} features, but {owner} is expecting {expected} features as input.")
+    return kernel_floats(X)
