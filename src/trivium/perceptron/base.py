@@ -15,9 +15,9 @@ from trivium._inputs.labels import check_target, encode_declared
 from trivium._inputs.parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer, one_of, real
 from trivium._inputs.state import SavedState
 from trivium.perceptron.epochs import Orders, Outcome
-from trivium.perceptron.planes import new_tallies, plane_scores
-from trivium.perceptron.tracing import feature_names
-from trivium.trace.perceptron import PerceptronScore, PlaneScore, Run, Step, StopReason, Term
+from trivium.perceptron.planes import Block, new_tallies, plane_scores
+from trivium.perceptron.tracing import as_vectors, feature_names
+from trivium.trace.perceptron import PerceptronScore, PerceptronTrace, PlaneScore, Run, Step, StopReason, Term
 
 SHARED_RULES = {
     "eta0": real(0, ends="()"),
@@ -41,6 +41,7 @@ def require_two_classes(classes: np.ndarray) -> None:
 class BasePerceptron(ClassifierMixin, BaseEstimator):
     """A classifier with one plane for two classes, and otherwise one for each class against the rest."""
 
+    eta0: float
     shuffle: bool
     random_state: Any
     keep: str
@@ -183,6 +184,25 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
             coef=tuple(self.coef_[plane].tolist()) if hasattr(self, "coef_") else None,
             intercept=float(self.intercept_[plane]),
             kept="best" if self.keep == "best" else "average" if averaged else "last",
+        )
+
+    def _traced(
+        self, form: Any, block: Block, rows: Integers, runs: Sequence[Run], *, with_points: bool = True
+    ) -> PerceptronTrace:
+        return PerceptronTrace(
+            form=form,
+            rows=tuple(rows.tolist()),
+            points=as_vectors(block.X[rows]) if with_points else None,
+            labels=tuple(self.classes_[block.codes[rows]].tolist()),
+            n_rows=len(block.codes),
+            classes=tuple(self.classes_.tolist()),
+            feature_names=feature_names(self),
+            eta=float(self.eta0),
+            threshold=None,
+            kernel=None,
+            gram=None,
+            exact=self.exact_,
+            runs=tuple(runs),
         )
 
     def _state(self) -> dict[str, Any]:

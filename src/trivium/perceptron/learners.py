@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trivium._inputs.arrays import Doubles, Integers
+from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium.perceptron.decimals import Units, find_units, from_whole, to_whole
 from trivium.perceptron.mistakes import Pocket, signed_weights, slices
 from trivium.perceptron.planes import Block, Log, Planes, UpdateRule, advance, plane_scores, refuse_overflow
@@ -51,6 +52,15 @@ class PrimalLearner(ABC):
         if not (np.isfinite(self.planes.stored).all() and np.isfinite(self.tallies["intercept"]).all()):
             refuse_overflow(self.block.X)
         return from_whole(self.units, self.planes, self._dtype) if self.exact else self.planes
+
+    def kept(self, result: Planes, averaged: NDArray[np.bool_], converged: NDArray[np.bool_]) -> tuple[Floats, Doubles]:
+        """The weights and intercepts to keep. A plane that has converged is as good as any in the pocket."""
+        coef, intercepts = result.kept(averaged)
+        if self.pocket:
+            pocketed = ~converged | self.rule.penalised
+            coef[pocketed] = self.pocket.coef[pocketed] / self.units.weight
+            intercepts[pocketed] = self.pocket.intercepts[pocketed] / self.units.score
+        return coef, intercepts
 
     def _step(
         self, epoch: int, rows: Integers, scores: Doubles, updated: bool, coef: Doubles, intercept: float

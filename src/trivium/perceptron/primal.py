@@ -1,5 +1,6 @@
 """The perceptron in its primal form."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from trivium.perceptron.epochs import Orders, Outcome, Patience, floor_epochs, r
 from trivium.perceptron.learners import BatchLearner, PrimalLearner, StochasticLearner
 from trivium.perceptron.planes import Block, Planes, UpdateRule
 from trivium.perceptron.preparation import hold_out, starting_planes, update_rule, validation_error
-from trivium.perceptron.tracing import as_vectors, feature_names, traced_rows
+from trivium.perceptron.tracing import traced_rows
 from trivium.trace.perceptron import PerceptronTrace
 
 _LEAST_BATCH_STEPS = 100  # before a lack of progress may end a batch fit, which moves once an epoch
@@ -288,11 +289,7 @@ class Perceptron(BasePerceptron):
 
     def _finish(self, start: Planes, learner: PrimalLearner, outcome: Outcome, block: Block, orders: Orders) -> None:
         self._planes, self._averaged = learner.result(), self._averaged_planes(outcome.converged)
-        self.coef_, self.intercept_ = self._planes.kept(self._averaged)
-        if learner.pocket:
-            unsettled = np.array(outcome.reasons) != "converged"
-            self.coef_[unsettled] = learner.pocket.coef[unsettled] / learner.units.weight
-            self.intercept_[unsettled] = learner.pocket.intercepts[unsettled] / learner.units.score
+        self.coef_, self.intercept_ = learner.kept(self._planes, self._averaged, outcome.converged)
         self.t_ = float(self._planes.tallies["visits"].max() + 1)
         self._report(outcome, self._planes.tallies, learner.exact)
         if self.trace:
@@ -307,22 +304,9 @@ class Perceptron(BasePerceptron):
             n_updates = int(learner.tallies["n_updates"][plane] - start.tallies["n_updates"][plane])
             n_steps = outcome.n_epochs[plane] * n_visits if form == "threshold" else n_updates
             runs.append(self._run(plane, outcome, coef, intercept, learner.steps(plane, n_visits), n_updates, n_steps))
-        rows = traced_rows(block.X.shape, (run.steps for run in runs))
-        return PerceptronTrace(
-            form=form,
-            rows=tuple(rows.tolist()),
-            points=as_vectors(block.X[rows]),
-            labels=tuple(self.classes_[block.codes[rows]].tolist()),
-            n_rows=len(block.codes),
-            classes=tuple(self.classes_.tolist()),
-            feature_names=feature_names(self),
-            eta=float(self.eta0),
-            threshold=None if self.threshold is None else float(self.threshold),
-            kernel=None,
-            gram=None,
-            exact=learner.exact,
-            runs=tuple(runs),
-        )
+        rows = traced_rows(block.X.shape, [row for run in runs for step in run.steps for row in step.rows])
+        trace = self._traced(form, block, rows, runs)
+        return replace(trace, threshold=None if self.threshold is None else float(self.threshold))
 
     def _state(self) -> dict[str, Any]:
         running = {"planes": self._planes.state(), "averaged": self._averaged.astype(np.int32)}

@@ -1,12 +1,12 @@
 """Putting labels on what the kernels logged."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from trivium._inputs.arrays import Integers
-from trivium.trace.perceptron import Step, Vector
+from trivium.trace.perceptron import Vector
 
 MOST_STEPS = 1000  # of one plane
 MOST_NUMBERS = 1_000_000  # weights in all the steps of a trace
@@ -17,11 +17,11 @@ def step_capacity(n_planes: int, n_features: int) -> int:
     return max(1, min(MOST_STEPS, MOST_NUMBERS // (n_planes * n_features)))
 
 
-def traced_rows(shape: tuple[int, int], steps: Iterable[Sequence[Step]]) -> Integers:
+def traced_rows(shape: tuple[int, int], named: Sequence[int]) -> Integers:
     """All rows of a small table, or else those that the steps name."""
     if shape[0] <= SMALL_TABLE and shape[0] * shape[1] <= MOST_NUMBERS:
         return np.arange(shape[0])
-    return np.unique(np.array([row for run in steps for step in run for row in step.rows], int))
+    return np.unique(np.array(named, int))
 
 
 def as_vectors(matrix: Any) -> tuple[Vector, ...]:
