@@ -54,7 +54,7 @@ class NeighborsBase(BaseEstimator):
         return check_features(self, X, reset=reset, accept_sparse=True)
 
     def _fit_search(self, X: Any) -> None:
-                measure = resolve(self.metric, self.p, self.metric_params, X.shape[1])
+        measure = resolve(self.metric, self.p, self.metric_params, X.shape[1])
         self._search = self._new_search(X, measure)
         self.effective_metric_, self.effective_metric_params_ = measure.name, dict(measure.params)
         self.n_samples_fit_: int = X.shape[0]
