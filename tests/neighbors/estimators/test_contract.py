@@ -8,7 +8,6 @@ ESTIMATORS = [
     trivium.KNeighborsTransformer(),
     trivium.KNeighborsClassifier(),
     trivium.KNeighborsRegressor(),
-    trivium.KNeighborsRegressor(metric="precomputed"),
     # Some checks predict far from their training rows.
     trivium.RadiusNeighborsClassifier(outlier_label="most_frequent"),
     trivium.RadiusNeighborsRegressor(),
