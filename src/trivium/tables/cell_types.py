@@ -22,6 +22,8 @@ from trivium.tables.wording import quoted
 _SAMPLE_CELLS = 20_000
 _MOST_STRAYS = 0.1  # with a greater share of other cells, a column is not one of numbers or dates
 _FEW_VALUES = 20
+_NUMBER = CellType("number")
+_CODE = r"^(0\d+|\d{19,})$"
 _UNIT = r"[\p{Sc}%]"
 _DATE_LIKE = r"^(\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d{1,2},? \d{4})"
 _DAY_FORMATS = (
@@ -43,13 +45,21 @@ def decide_types(
     also has its gaps, and its spelling wherever the new cells leave doubt.
     `usual_decimal` is the mark that the file's format implies, if any.
     """
-    samples = {column.name: _Sample(column, options) for column in cells.select(pl.col(pl.String))}
+    text = cells.select(pl.col(pl.String))
+    plain = {column.name for column in text if _is_plain(column) and required.get(column.name, _NUMBER).kind == "number"}
+    samples = {column.name: _Sample(column, options) for column in text if column.name not in plain}
+    commas = [options.decimal == ",", *(given.decimal == "," for given in required.values())]
+    if any(commas) or any(sample.has_commas for sample in samples.values()):  # then even 1.234 needs a closer look
+        samples |= {name: _Sample(text[name], options) for name in plain}
     marks = {sample.decimal for sample in samples.values() if sample.holds_numbers} - {None}
     file_decimal = usual_decimal or (marks.pop() if len(marks) == 1 else None)
     types = {}
     for column in cells:
         given, sample = required.get(column.name), samples.get(column.name)
-        kind = given.kind if given else sample.kind if sample else native_kind(column)
+        if known := given or sample:
+            kind = known.kind
+        else:
+            kind = "number" if column.name in plain else native_kind(column)
         if given and given.is_decided:
             gaps = given.gaps
         else:
@@ -71,6 +81,17 @@ def words_among_numbers(cells: pl.Series) -> pl.Series:
     return others if 2 * len(others) < cells.count() else others.clear()
 
 
+def _is_plain(cells: pl.Series) -> bool:
+    """A quick test for ordinary numbers, which spares a wide table the full survey of each column."""
+    sample = _spread(cells)
+    return len(sample) == sample.cast(pl.Float64, strict=False).count() > 0 and not sample.str.contains(_CODE).any()
+
+
+def _spread(cells: pl.Series) -> pl.Series:
+    filled = cells.drop_nulls() if cells.has_nulls() else cells
+    return filled.gather_every(1 + len(filled) // _SAMPLE_CELLS) if len(filled) > _SAMPLE_CELLS else filled
+
+
 def _chosen(gaps: tuple[str, ...], options: ReadOptions) -> tuple[str, ...]:
     marks = dict.fromkeys((*gaps, *(mark.strip() for mark in options.missing)))
     return tuple(mark for mark in marks if mark not in options.keep)
@@ -80,9 +101,8 @@ class _Sample:
     """The distinct cells of a column, from rows spread over the whole of it."""
 
     def __init__(self, column: pl.Series, options: ReadOptions) -> None:
-        filled = column.drop_nulls()
         self.name, self.options = column.name, options
-        self.all = filled.gather_every(1 + len(filled) // _SAMPLE_CELLS).alias("cell")
+        self.all = _spread(column).alias("cell")
         values = without_gaps(self.all, _chosen(NUMBER_GAPS, options)).drop_nulls()
         tally = values.to_frame().group_by("cell", maintain_order=True).len()
         self.values, self.counts = tally["cell"], tally["len"]
@@ -93,6 +113,7 @@ class _Sample:
         self.decimal = best[0] if len(best) == 1 else None
         is_number = pl.DataFrame(readings).select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         self.holds_numbers = self._mostly(is_number) and not self._are_codes()
+        self.has_commas = self.values.filter(is_number).str.contains(",", literal=True).any()
 
     @property
     def kind(self) -> CellKind:
@@ -170,4 +191,4 @@ class _Sample:
 
     def _are_codes(self) -> bool:
         """Digits that would lose something as a number: a leading zero, or the last places of a long serial."""
-        return self.values.str.contains(r"^(0\d+|\d{19,})$").any() and not self.values.str.contains(r"\d[.,]\d").any()
+        return self.values.str.contains(_CODE).any() and not self.values.str.contains(r"\d[.,]\d").any()

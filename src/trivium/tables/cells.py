@@ -48,6 +48,9 @@ class CellType:
             cells = cells.cast(pl.Int8)
         elif native_kind(cells) != self.kind:
             cells = as_strings(cells)
+        if cells.dtype == pl.String and self.kind == "number":
+            whole = cells.cast(pl.Int64, strict=False)
+            cells = whole if whole.null_count() == cells.null_count() else cells
         if cells.dtype == pl.String:
             cells = without_gaps(cells, self.gaps)
         elif cells.dtype.is_float():
@@ -60,7 +63,8 @@ class CellType:
             values = parse_dates(cells, self.day_format)
         else:
             values = cells.str.normalize("NFC") if _beyond_ascii(cells) else cells
-        strays = (values.is_null() & cells.is_not_null()).arg_true()
+        lost = values.null_count() > cells.null_count()
+        strays = (values.is_null() & cells.is_not_null()).arg_true() if lost else pl.Series(dtype=pl.UInt32)
         return (_without_numeric_gaps(values, self.gaps) if self.kind == "number" else values), strays
 
     def _numbers(self, cells: pl.Series) -> pl.Series:
@@ -146,7 +150,7 @@ def _narrowed(values: pl.Series, text: pl.Series) -> pl.Series:
 def _without_numeric_gaps(values: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
     """A gap marked -999 may also be written -999.0."""
     for mark in gaps:
-        if re.fullmatch(r"-?\d+(\.\d+)?", mark):
+        if mark[-1:].isdigit() and re.fullmatch(r"-?\d+(\.\d+)?", mark):
             values = values.set((values == float(mark)).fill_null(False), None)
     return values
 
