@@ -37,7 +37,7 @@ def _whole(values: Any, unit: float) -> Any:
     return np.rint(np.asarray(values, np.float64) * unit)
 
 
-def _denominator(values: Any) -> int | None:
+def denominator(values: Any) -> int | None:
     """The least power of ten that makes whole numbers of the decimals that `values` print as."""
     values = np.asarray(values)
 
@@ -59,10 +59,10 @@ def find_units(planes: Planes, rule: UpdateRule, block: Block) -> Units | None:
     if values.size > MOST_VALUES or (planes.tallies["scale"] != 1).any():
         return None
     row_weights = np.ones(1) if block.weights is None else block.weights
-    if _denominator(np.append(row_weights, rule.class_weights)) != 1:
+    if denominator(np.append(row_weights, rule.class_weights)) != 1:
         return None
     offsets = np.append(planes.tallies["intercept"], rule.threshold or 0.0)
-    feature, rate, weight, score = (_denominator(part) for part in (values, float(rule.eta), planes.stored, offsets))
+    feature, rate, weight, score = (denominator(part) for part in (values, float(rule.eta), planes.stored, offsets))
     if not (feature and rate and weight and score):
         return None
     units = Units(feature, max(rate, weight // feature, score // feature**2))
