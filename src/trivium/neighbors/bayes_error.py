@@ -67,8 +67,15 @@ def bayes_error_bounds(
     distances, rows = model.fit(
         select(points, order, order, precomputed=metric == "precomputed"), codes[order]
     ).kneighbors()
-    blind = 1 - 1 / len(classes)
-    error = min(_nearest_error(distances[:, 0], rows[:, 0], codes[order], len(classes)), blind)
+    return cover_hart_bounds(_nearest_error(distances[:, 0], rows[:, 0], codes[order], len(classes)), len(classes))
+
+
+def cover_hart_bounds(error: float, n_classes: int) -> BayesErrorBounds:
+    """The bracket for a 1-NN error that is already known."""
+    if not 0 <= error <= 1 or n_classes < 2:
+        raise ValueError(f"The bound needs an error from 0 to 1 and 2 or more classes, not {error} and {n_classes}")
+    blind = 1 - 1 / n_classes
+    error = min(error, blind)
     return BayesErrorBounds(blind * (1 - math.sqrt(1 - error / blind)), error)
 
 

@@ -54,6 +54,11 @@ def mistake_bound(X: ArrayLike, y: ArrayLike) -> MistakeBound:
     >>> mistake_bound([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]).separable
     False
     """
+    return widest_plane(X, y)[0]
+
+
+def widest_plane(X: ArrayLike, y: ArrayLike) -> tuple[MistakeBound, tuple[float, ...] | None]:
+    """`mistake_bound`, and the (w, b) that has its margin, scaled so that the nearest rows score ±1."""
     points, signs = _check(X, y)
     largest = max(1.0, np.abs(points).max(initial=0))
     radius = math.hypot(1.0, largest * np.linalg.norm(points / largest, axis=1).max())
@@ -63,11 +68,12 @@ def mistake_bound(X: ArrayLike, y: ArrayLike) -> MistakeBound:
     rows *= signs
     plane = _shortest(rows, np.random.default_rng(0).random(len(rows)))
     if plane is None:
-        return MistakeBound(False, radius, 0.0, math.inf)
-    margin = _best_margin(rows, to_original, plane)
+        return MistakeBound(False, radius, 0.0, math.inf), None
+    margin, plane = _best_margin(rows, to_original, plane)
+    scaled = to_original @ plane / (rows @ plane).min()
     ratio = radius / margin
     # Twelve digits: a bound that is attained must not come out a rounding error below the count.
-    return MistakeBound(True, radius, margin, float(f"{ratio * ratio:.12g}"))
+    return MistakeBound(True, radius, margin, float(f"{ratio * ratio:.12g}")), tuple(scaled.tolist())
 
 
 def _check(X: ArrayLike, y: ArrayLike) -> tuple[Doubles, Doubles]:
@@ -103,8 +109,8 @@ def _standardised(points: Doubles) -> tuple[Doubles, Doubles]:
     return rows, to_original
 
 
-def _best_margin(rows: Doubles, to_original: Doubles, plane: Doubles) -> float:
-    """The widest margin in the original units, given a plane that separates the standardised rows.
+def _best_margin(rows: Doubles, to_original: Doubles, plane: Doubles) -> tuple[float, Doubles]:
+    """The widest margin in the original units and its plane, given any plane that separates the standardised rows.
 
     There, length is ‖to_original·v‖, by which some directions may be all but free: too ill-conditioned to solve.
     Adding a millionth of ‖v‖ under the root mends that, and changes the least length only in its twelfth digit.
@@ -113,7 +119,7 @@ def _best_margin(rows: Doubles, to_original: Doubles, plane: Doubles) -> float:
     def margin_of(plane: Doubles) -> float:
         return float((rows @ plane).min() / linalg.norm(to_original @ plane))
 
-    margin, gain = margin_of(plane), math.inf
+    margin, widest, gain = margin_of(plane), plane, math.inf
     while gain > 100:  # the millionth was of a length that has turned out far too great
         ridge = np.eye(len(plane)) * (1e-6 / linalg.norm(plane))
         metric = np.linalg.qr(np.vstack([to_original * margin, ridge]), mode="r")
@@ -123,8 +129,9 @@ def _best_margin(rows: Doubles, to_original: Doubles, plane: Doubles) -> float:
             break
         plane = from_round @ shortest
         gain = margin_of(plane) / margin
-        margin *= max(1.0, gain)
-    return margin
+        if gain > 1:
+            margin, widest = margin * gain, plane
+    return margin, widest
 
 
 def _shortest(rows: Doubles, priority: Doubles) -> Doubles | None:
