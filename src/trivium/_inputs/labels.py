@@ -2,12 +2,13 @@
 
 from typing import Any
 
+import narwhals as nw
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
-Codes = NDArray[np.int32]
+from trivium._inputs.factorize import Codes as Codes
+from trivium._inputs.factorize import factorize, factorize_series, holds_text
 
 
 def check_target(estimator: Any, y: Any, n_rows: int) -> np.ndarray:
@@ -16,19 +17,49 @@ def check_target(estimator: Any, y: Any, n_rows: int) -> np.ndarray:
         name = type(estimator).__name__
         raise ValueError(f"This {name} estimator requires y to be passed, but the target y is None.")
     if not (type(y) is np.ndarray and y.ndim == 1):
-        y = column_or_1d(y, warn=True)
+        y = _as_labels(y)
     if len(y) != n_rows:
         raise ValueError(f"Found input variables with inconsistent numbers of samples: [{n_rows}, {len(y)}]")
     return y
 
 
+def _as_labels(y: Any) -> np.ndarray:
+    series = nw.from_native(y, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and holds_text(series):
+        values, codes = factorize_series(series)
+        if all(isinstance(value, str) for value in values[1:]):
+            return values[codes]  # rows with one label share one object, so `factorize` need not read their text
+    return column_or_1d(y, warn=True)
+
+
 def encode_labels(y: np.ndarray) -> tuple[np.ndarray, Codes]:
     """The sorted classes, and each row's position among them."""
-    if y.dtype.kind not in "iub":
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
-    return classes, codes.astype(np.int32)
+    classes, codes = factorize(y)
+    if y.dtype == object and all(isinstance(label, str) for label in classes):
+        order = np.argsort(classes)
+        return classes[order], np.argsort(order).astype(np.int32).take(codes)
+    if y.dtype.kind in "iubU" or (y.dtype.kind == "f" and _are_whole(classes)):
+        return classes, codes
+    if y.dtype == object:
+        _require_text(classes, codes)
+    assert_all_finite(y, input_name="y")
+    check_classification_targets(y)
+    return classes, codes
+
+
+def _are_whole(numbers: np.ndarray) -> bool:
+    return bool((np.abs(numbers) < 2.0**63).all() and (numbers == np.floor(numbers)).all())
+
+
+def _require_text(labels: np.ndarray, codes: Codes) -> None:
+    """Labels held as objects must all be text. They come in the order of their first rows."""
+    code = next(code for code, label in enumerate(labels) if not isinstance(label, str))
+    label, row = labels[code], int((codes == code).argmax())
+    if label is None or str(label) in ("nan", "<NA>", "NaT"):
+        raise ValueError(f"Input y contains NaN or None at row {row}: every row needs a label")
+    raise ValueError(
+        f"Unknown label type: y has dtype object, so its labels must all be text, but row {row} holds {label!r}"
+    )
 
 
 def encode_declared(y: np.ndarray, classes: np.ndarray) -> Codes:
@@ -37,7 +68,7 @@ def encode_declared(y: np.ndarray, classes: np.ndarray) -> Codes:
     position = {label: code for code, label in enumerate(classes.tolist())}
     if unknown := [label for label in seen.tolist() if label not in position]:
         raise ValueError(f"The target label(s) {unknown} in y do not exist in the initial classes {classes.tolist()}")
-    return np.array([position[label] for label in seen.tolist()], np.int32)[codes]
+    return np.array([position[label] for label in seen.tolist()], np.int32).take(codes)
 
 
 def declared_classes(estimator: Any, classes: Any) -> np.ndarray:

@@ -11,8 +11,8 @@ from trivium._inputs.labels import Codes
 from trivium._runtime.compile import frozen
 
 
-def check_sample_weight(sample_weight: Any, n_rows: int) -> Doubles | None:
-    """One finite, non-negative weight for each row, not all zero; None if none were given."""
+def check_sample_weight(sample_weight: Any, n_rows: int, *, allow_all_zero: bool = False) -> Doubles | None:
+    """One finite, non-negative weight for each row; None if none were given. Only a part of the data may weigh 0."""
     if sample_weight is None:
         return None
     if isinstance(sample_weight, numbers.Real):
@@ -24,7 +24,7 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Doubles | None:
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}!")
     if weights.min() < 0:
         raise ValueError(f"Negative values in data passed to `sample_weight`, at row {weights.argmin()}")
-    if not weights.any():
+    if not (allow_all_zero or weights.any()):
         raise ValueError("Sample weights must contain at least one non-zero number.")
     return frozen(weights)
 
