@@ -1,0 +1,160 @@
+"""The Bernoulli likelihood, and the estimator that uses it alone."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles
+from trivium._inputs.features import check_features
+from trivium._inputs.parameters import NONE, Rule, real
+from trivium.bayes.counts import Counts, Rows
+from trivium.bayes.event_kernels import AS_GIVEN, IF_ABOVE
+from trivium.bayes.events import LARGEST, Events, Sums, log_table, split_infinite
+from trivium.bayes.multinomial import CountingNB
+from trivium.bayes.posterior import Adder, Input, Likelihood, dense_row, skipped_term
+from trivium.bayes.smoothing import SMOOTHING_RULES, Ratios
+from trivium.trace.bayes import BayesTerm
+
+_ROUNDING = 2.0**-40  # a difference between two sums of weights that is this small a part of them is none
+
+
+def presences(X: Input, threshold: float | None, owner: str) -> Events:
+    if threshold is None:
+        return Events(X, (AS_GIVEN, 0.0, 0.0, 1.0), owner)
+    if X.dtype == np.float32 and threshold < float(np.finfo(np.float32).max):
+        threshold = float(np.float32(threshold))  # so that a cell of 0.1 is not above a threshold of 0.1
+    return Events(X, (IF_ABOVE, float(threshold), -LARGEST, LARGEST), owner)
+
+
+def count_presences(X: Events, rows: Rows) -> Sums:
+    present, met_gap = X.sum_by_class(rows)
+    return Sums(present, X.gaps().sum_by_class(rows)[0] if met_gap else None)
+
+
+class _Switches:
+    """Σ (on if present else off), as the sum with all off and a change for each one present: sparse rows stay cheap."""
+
+    def __init__(self, on: Doubles, off: Doubles) -> None:
+        self._all_off, self._change, self._off = np.ones(len(off)) @ off, on - off, off
+
+    def total(self, X: Events, start: int, stop: int) -> Doubles:
+        total = np.empty((stop - start, len(self._all_off)))
+        total[:] = self._all_off
+        if X.add_product(start, stop, self._change, total):
+            np.negative(total, out=total)
+            X.gaps().add_product(start, stop, self._off, total)
+            np.negative(total, out=total)
+        return total
+
+
+class BernoulliLikelihood(Likelihood):
+    def __init__(self, sums: Sums, class_totals: Doubles, alphas: Doubles) -> None:
+        totals = class_totals[:, None]
+        rounding = _ROUNDING * totals
+        if sums.gaps is not None:
+            totals = totals - sums.gaps
+            totals[totals <= rounding] = 0
+        absent = totals - sums.events
+        absent[absent <= rounding] = 0
+        self._ratios = [Ratios(counts, totals, alphas, 2 * alphas, 2) for counts in (absent, sums.events)]
+        off, on = map(log_table, self._ratios)
+        self.logs = [table[:, : len(totals)].T for table in (off, on)]
+        (off, never_off), (on, never_on) = split_infinite(off), split_infinite(on)
+        self._finite, self._impossible = _Switches(on, off), None
+        if never_off is not None or never_on is not None:
+            self._impossible = _Switches(*(np.zeros_like(on) if n is None else n for n in (never_on, never_off)))
+
+    def adder(self, X: Events) -> Adder:
+        def add(start: int, stop: int, scores: Doubles) -> None:
+            scores += self._finite.total(X, start, stop)
+            if self._impossible is not None:
+                scores[self._impossible.total(X, start, stop) > _ROUNDING] = -np.inf
+
+        return add
+
+    def terms(self, row: Events) -> Iterator[tuple[int, BayesTerm]]:
+        cells = dense_row(row.X)
+        for feature, (cell, present) in enumerate(zip(cells.tolist(), row.read(cells)[0].tolist(), strict=True)):
+            if math.isnan(cell):
+                yield feature, skipped_term("bernoulli", "missing", len(self.logs[0]))
+                continue
+            if present.is_integer():
+                logs, frequencies = self.logs[int(present)][:, feature], self._ratios[int(present)].frequencies(feature)
+            else:
+                logs, frequencies = (1 - present) * self.logs[0][:, feature] + present * self.logs[1][:, feature], None
+            yield feature, BayesTerm("bernoulli", "", None, tuple(logs.tolist()), frequencies)
+
+
+class BernoulliNB(CountingNB):
+    """Naive Bayes for features that are present or absent: P(xⱼ = 1 | c) = (N_cj + alpha) / (N_c + 2·alpha).
+
+    An absent feature is evidence too; a gap is not.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_features,), default=1
+        Additive smoothing; 0 is maximum likelihood.
+    force_alpha : bool, default=True
+        If False, an alpha below 1e-10 is raised to that, with a warning.
+    binarize : float or None, default=0
+        A value above it is present. With None, values must lie between 0 and 1, and count as they are.
+    fit_prior : bool, default=True
+        If False, the prior is uniform.
+    class_prior : array-like of shape (n_classes,), optional
+        P(c), in place of the classes' frequencies.
+    prior_alpha : float, default=0
+        Smooths the prior: P(c) = (N_c + prior_alpha) / (N + K·prior_alpha).
+
+    Attributes
+    ----------
+    classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+    feature_count_, feature_log_prob_ : ndarray of shape (n_classes, n_features)
+        N_cj and log P(xⱼ = 1 | c).
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if X had names.
+
+    Examples
+    --------
+    >>> from trivium import BernoulliNB
+    >>> BernoulliNB().fit([[1, 0], [0, 1]], ["a", "b"]).predict_proba([[1, 0]])
+    array([[0.8, 0.2]])
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {**SMOOTHING_RULES, "binarize": NONE | real(0)}
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        binarize: float | None = 0.0,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        prior_alpha: float = 0.0,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.binarize = binarize
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.prior_alpha = prior_alpha
+
+    def _read(self, X: Any, *, reset: bool = False) -> Sequence[Input]:
+        return (presences(check_features(self, X, reset=reset, accept_sparse=True), self.binarize, "BernoulliNB"),)
+
+    def _tally(self, inputs: Sequence[Input], rows: Rows) -> tuple[Sums]:
+        return (count_presences(inputs[0], rows),)
+
+    def _likelihoods(self, counts: Counts) -> Sequence[Likelihood]:
+        (sums,) = counts.statistics
+        likelihood = BernoulliLikelihood(sums, counts.class_totals, self._alphas())
+        self.feature_count_, self.feature_log_prob_ = sums.events, likelihood.logs[1]
+        return (likelihood,)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = False
+        return tags

@@ -1,0 +1,161 @@
+"""Tables whose cells need not be numbers, read a column at a time."""
+
+import datetime
+import decimal
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import validate_data
+
+from trivium._inputs.arrays import Doubles
+from trivium._inputs.factorize import Codes, factorize, factorize_series, holds_text
+from trivium._inputs.features import check_features
+
+#: A cell's meaning. Equal numbers are one value whatever their type, and a date is its seconds since 1970.
+Value: TypeAlias = str | int | float
+
+_EXACT = 2**53  # float64 holds every integer up to here
+
+
+class Encoded(NamedTuple):
+    """A column as `values[codes]`. The values are distinct, and the first is None, for the gaps."""
+
+    values: list[Any]
+    codes: Codes
+
+
+@dataclass(frozen=True)
+class Column:
+    """`key` is the column's label in a data frame, and otherwise its position."""
+
+    key: Any
+    cells: np.ndarray | Encoded
+    declared_categorical: bool = False
+
+    def encoded(self) -> Encoded:
+        return self.cells if isinstance(self.cells, Encoded) else _encode(self.key, *factorize(self.cells))
+
+    def numbers(self) -> Doubles:
+        """The cells as float64, with NaN for a gap."""
+        if isinstance(self.cells, Encoded):
+            values, codes = self.cells
+            if (code := next((at for at, value in enumerate(values) if isinstance(value, str)), None)) is not None:
+                row = int((codes == code).argmax())
+                raise ValueError(f"Column {self.key!r} must hold numbers, but row {row} holds {values[code]!r}")
+            return np.array(values, np.float64).take(codes)
+        cells = np.ascontiguousarray(self.cells, np.float64)
+        if self.cells.dtype.kind == "f" and np.isinf(cells).any():
+            raise _infinity(self.key, np.isinf(cells))
+        return cells
+
+    def take(self, rows: np.ndarray) -> "Column":
+        if not isinstance(self.cells, Encoded):
+            return Column(self.key, self.cells[rows], self.declared_categorical)
+        used, codes = np.unique(np.append(0, self.cells.codes[rows]), return_inverse=True)
+        values = [self.cells.values[code] for code in used.tolist()]
+        return Column(self.key, Encoded(values, codes[1:].astype(np.int32)), self.declared_categorical)
+
+
+def check_table(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = False) -> Any:
+    """X as a 2-d array of any dtype, a CSR array or a narwhals frame. `reset` records its columns."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biufOU":
+        if not reset and X.shape[1] == estimator.n_features_in_ and not hasattr(estimator, "feature_names_in_"):
+            return X
+    elif sparse.issparse(X):
+        return check_features(estimator, X, reset=reset, accept_sparse=accept_sparse)
+    elif isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
+        if 0 in frame.shape:
+            raise ValueError(f"Found a table of shape {frame.shape}, but at least 1 sample and 1 feature are required.")
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return frame
+    elif isinstance(X, list | tuple):
+        array = np.asarray(X)
+        X = np.array(X, object) if array.dtype.kind in "US" else array  # numbers beside text must stay numbers
+    return validate_data(estimator, X, reset=reset, dtype=None, ensure_all_finite=False)
+
+
+def split_columns(table: Any) -> list[Column]:
+    """The columns of an array or a frame from `check_table`."""
+    if isinstance(table, np.ndarray):
+        return [Column(position, _array_cells(position, cells)) for position, cells in enumerate(table.T)]
+    return [
+        Column(key, _series_cells(key, series), series.dtype in (nw.Categorical, nw.Enum))
+        for key, series in zip(table.columns, table.iter_columns(), strict=True)
+    ]
+
+
+def _series_cells(key: Any, series: nw.Series[Any]) -> np.ndarray | Encoded:
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise TypeError(f"Column {key!r} holds {dtype}, but each argument must be a string or a number")
+    if holds_text(series):
+        return _encode(key, *factorize_series(series))
+    if (dtype.is_integer() or dtype == nw.Boolean) and (gaps := series.null_count()):
+        if dtype == nw.Boolean or gaps == len(series) or max(-series.min(), series.max()) > _EXACT:
+            return _encode(key, *factorize_series(series))
+        series = series.cast(nw.Float64)
+    return _array_cells(key, series.to_numpy())
+
+
+def _array_cells(key: Any, cells: np.ndarray) -> np.ndarray | Encoded:
+    if cells.dtype.kind in "mM":
+        return _seconds(cells)
+    if cells.dtype.kind in "biuf":
+        return cells
+    try:
+        distinct = factorize(cells)
+    except TypeError as error:
+        raise TypeError(f"Column {key!r} holds an {error}, but each argument must be a string or a number") from None
+    return _encode(key, *distinct)
+
+
+def _encode(key: Any, distinct: np.ndarray, codes: Codes) -> Encoded:
+    code_of: dict[Value | None, int] = {None: 0}
+    new_codes = [
+        code_of.setdefault(cell if type(cell) is str else _meaning(key, cell), len(code_of))
+        for cell in distinct.tolist()
+    ]
+    if new_codes != list(range(len(new_codes))):
+        codes = np.array(new_codes, np.int32).take(codes)
+    if infinite := [code_of[value] for value in (math.inf, -math.inf) if value in code_of]:
+        raise _infinity(key, np.isin(codes, infinite))
+    return Encoded(list(code_of), codes)
+
+
+def is_gap(cell: Any) -> bool:
+    # pandas' NA will not say whether it equals itself.
+    return cell is None or type(cell).__name__ == "NAType" or (cell != cell) is True or (cell != cell) is np.True_
+
+
+def _meaning(key: Any, cell: Any) -> Value | None:
+    if is_gap(cell):
+        return None
+    match cell:
+        case bool() | np.bool_():
+            return bool(cell)
+        case datetime.datetime() if cell.tzinfo:
+            return _meaning(key, cell.timestamp())
+        case datetime.date() | np.datetime64():
+            return _meaning(key, _seconds(np.datetime64(cell)))
+        case datetime.timedelta() | np.timedelta64():
+            return _meaning(key, _seconds(np.timedelta64(cell)))
+        case numbers.Integral():
+            return int(cell)
+        case numbers.Real() | decimal.Decimal():
+            return int(cell) if float(cell).is_integer() else float(cell)
+        case str() | bytes() | datetime.time():
+            return cell.decode() if isinstance(cell, bytes) else str(cell)
+    raise TypeError(f"Column {key!r} holds a {type(cell).__name__}, but each argument must be a string or a number")
+
+
+def _seconds(times: Any) -> Any:
+    return (times - np.datetime64(0, "s") if times.dtype.kind == "M" else times) / np.timedelta64(1, "s")
+
+
+def _infinity(key: Any, where: np.ndarray) -> ValueError:
+    return ValueError(f"Input X contains infinity at row {where.argmax()}, column {key!r}: values must be finite")

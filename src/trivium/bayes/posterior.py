@@ -1,0 +1,106 @@
+"""Scoring: a prior and some likelihoods, multiplied a block of rows at a time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles
+from trivium._runtime.compile import frozen
+from trivium._runtime.threads import map_blocks
+from trivium.bayes.posterior_kernels import best_classes, padded, posteriors
+from trivium.trace.bayes import BayesTerm, SkipReason, TermKind
+
+#: `add(start, stop, scores)` adds log P(x | c) for those rows to `scores`, whose classes are padded.
+Adder: TypeAlias = Callable[[int, int, Doubles], None]
+
+#: What a likelihood reads: an array, a CSR array, or coded categories or words. All have a `shape` and a `size`.
+Input: TypeAlias = Any
+
+# Limits on a block: scores that stay in the cache, scratch for a copy of the cells, and time before Ctrl-C is seen.
+_BLOCK_SCORES, _BLOCK_CELLS, _BLOCK_PRODUCTS = 1 << 17, 1 << 20, 1 << 28
+
+
+class Likelihood:
+    """P(x | c) for some columns, with its parameters derived and laid out for scoring."""
+
+    def adder(self, X: Input) -> Adder:
+        """It may leave out terms that are the same for every class, since they could swamp the rest."""
+        raise NotImplementedError
+
+    def joint_adder(self, X: Input) -> Adder:
+        """Like `adder`, with nothing left out."""
+        return self.adder(X)
+
+    def terms(self, row: Input) -> Iterable[tuple[int, BayesTerm]]:
+        """The terms of one row, each with the position of its column. The caller fills in the name and the cell."""
+        raise NotImplementedError
+
+
+def by_feature(by_class: Doubles) -> Doubles:
+    """A table with a row for each column of `by_class`, and padded classes."""
+    table = np.zeros((by_class.shape[1], padded(len(by_class))))
+    table[:, : len(by_class)] = by_class.T
+    return table
+
+
+def dense_row(row: Input) -> Doubles:
+    """The values in an array or CSR array of one row."""
+    return (row if isinstance(row, np.ndarray) else row.toarray())[0].astype(np.float64)
+
+
+def skipped_term(kind: TermKind, reason: SkipReason, n_classes: int) -> BayesTerm:
+    return BayesTerm(kind, "", None, (0.0,) * n_classes, skipped=reason)
+
+
+class Posterior:
+    """Bayes' theorem. Each method takes one input for each likelihood."""
+
+    def __init__(self, classes: np.ndarray, prior: BayesTerm, likelihoods: Sequence[Likelihood]) -> None:
+        self.classes, self.prior, self.likelihoods = classes, prior, likelihoods
+        self._log_prior = np.full(padded(len(classes)), -np.inf)
+        self._log_prior[: len(classes)] = prior.log_factors
+
+    def labels(self, inputs: Sequence[Input]) -> np.ndarray:
+        out = np.empty(inputs[0].shape[0], self.classes.dtype)
+
+        def finish(start: int, stop: int, scores: Doubles) -> None:
+            best = np.empty(stop - start, np.intp)
+            best_classes(scores, frozen(self._log_prior), best)
+            self.classes.take(best, out=out[start:stop], mode="clip")  # the default mode copies twice
+
+        self._score(inputs, finish)
+        return out
+
+    def probabilities(self, inputs: Sequence[Input], *, as_logs: bool = False) -> Doubles:
+        out = np.empty((inputs[0].shape[0], len(self.classes)))
+        log_prior = frozen(self._log_prior)
+        self._score(inputs, lambda start, stop, scores: posteriors(scores, log_prior, as_logs, out[start:stop]))
+        return out
+
+    def joint_logs(self, inputs: Sequence[Input]) -> Doubles:
+        n_classes = len(self.classes)
+        out = np.full((inputs[0].shape[0], n_classes), -np.inf)
+        log_prior = self._log_prior[:n_classes]
+
+        def finish(start: int, stop: int, scores: Doubles) -> None:
+            np.add(scores[:, :n_classes], log_prior, out=out[start:stop], where=log_prior > -np.inf)
+
+        self._score(inputs, finish, joint=True)
+        return out
+
+    def _score(self, inputs: Sequence[Input], finish: Adder, *, joint: bool = False) -> None:
+        n_rows, stride = inputs[0].shape[0], len(self._log_prior)
+        adders, cells = [], 1
+        for likelihood, X in zip(self.likelihoods, inputs, strict=True):
+            adders.append(likelihood.joint_adder(X) if joint else likelihood.adder(X))
+            cells += X.size // n_rows
+
+        def score(start: int, stop: int) -> None:
+            scores = np.zeros((stop - start, stride))
+            for add in adders:
+                add(start, stop, scores)
+            finish(start, stop, scores)
+
+        block = min(_BLOCK_SCORES // stride, _BLOCK_CELLS // cells, _BLOCK_PRODUCTS // (cells * stride))
+        map_blocks(score, n_rows, max(block, 4))

@@ -1,0 +1,132 @@
+"""From log-likelihoods to answers.
+
+Scores are held a row at a time, with the classes padded to whole vectors; a padding class has a prior of zero.
+"""
+
+import math
+
+import numpy as np
+
+from trivium._runtime.compile import helper, kernel
+from trivium._runtime.lanes import (
+    Lanes,
+    bits,
+    lane_max,
+    lane_sum,
+    load,
+    lowest_bit,
+    maximum,
+    muladd,
+    reinterpret,
+    select,
+    splat,
+    store,
+)
+
+#: Classes in one vector.
+WIDTH = 4
+
+# Scores this close, relative to their size, differ only by the order in which their terms were added.
+_TIE = 2.0**-49
+
+_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which is left in the low bits
+_LOG2_E = 1 / math.log(2)
+_LOG_2_HIGH = math.floor(math.log(2) * 2**32) / 2**32  # short enough for its multiples to be exact
+_LOG_2_LOW = 1.9082149292705877e-10
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+
+
+def padded(n_classes: int) -> int:
+    return -(-n_classes // WIDTH) * WIDTH
+
+
+@helper
+def _exp(x: Lanes) -> Lanes:
+    """eˣ for x ≤ 0, as 2ⁿ·eʳ with |r| ≤ ½ log 2. The C library's takes one number at a time, at four times the cost."""
+    vanishes = x < -746.0
+    x = select(vanishes, 0.0, x)  # underflow is slow, and padding would meet it in every row
+    shifted = muladd(x, _LOG2_E, _ROUNDER)
+    n = shifted - _ROUNDER
+    r = muladd(n, -_LOG_2_LOW, muladd(n, -_LOG_2_HIGH, x))
+    series = splat(0.0, WIDTH)
+    for coefficient in _TAYLOR:
+        series = muladd(series, r, coefficient)
+    # 2ⁿ⁺⁶⁴ is built from its bits, since 2ⁿ itself may be too small to have an exponent.
+    power = reinterpret((reinterpret(shifted, np.int64) + (1023 + 64)) << 52, np.float64)
+    return select(vanishes, 0.0, series * power * 2.0**-64)
+
+
+@helper
+def _add_prior(scores: np.ndarray, start: int, log_prior: np.ndarray) -> float:
+    """Turn one row's log-likelihoods into joint scores, and return the best."""
+    best = splat(-np.inf, WIDTH)
+    for at in range(0, len(log_prior), WIDTH):
+        prior = load(log_prior, at, WIDTH)
+        joint = select(prior == -np.inf, prior, load(scores, start + at, WIDTH) + prior)
+        store(scores, start + at, joint)
+        best = maximum(joint, best)
+    return lane_max(best)
+
+
+@helper(inline=False)
+def _fall_back_on_prior(scores: np.ndarray, row: int, log_prior: np.ndarray, best: float) -> float:
+    """Where all classes are impossible, or several are certain, only the prior tells those apart."""
+    new_best = -np.inf
+    for at in range(len(log_prior)):
+        scores[row, at] = log_prior[at] if scores[row, at] == best else -np.inf
+        new_best = max(new_best, scores[row, at])
+    return new_best
+
+
+@helper
+def _best_score(scores: np.ndarray, row: int, log_prior: np.ndarray) -> float:
+    best = _add_prior(scores, row * len(log_prior), log_prior)
+    return best if abs(best) < np.inf else _fall_back_on_prior(scores, row, log_prior, best)
+
+
+@helper
+def _behind(scores: np.ndarray, at: int, best: float) -> Lanes:
+    """How far some classes are below the best; exactly 0 for those that tie with it."""
+    gap = load(scores, at, WIDTH) - best
+    return select(gap >= -_TIE * abs(best), 0.0, gap)
+
+
+@kernel
+def best_classes(scores: np.ndarray, log_prior: np.ndarray, out: np.ndarray) -> None:
+    """The first of the most probable classes of each row."""
+    stride = len(log_prior)
+    for row in range(len(out)):
+        best = _best_score(scores, row, log_prior)
+        winner = 0
+        for at in range(stride - WIDTH, -1, -WIDTH):  # backwards, so that no unpredictable branch ends the loop
+            leaders = bits(_behind(scores, row * stride + at, best) == 0.0)
+            first = at + lowest_bit(leaders | (1 << WIDTH))
+            winner = first if leaders else winner
+        out[row] = winner
+
+
+@kernel
+def posteriors(scores: np.ndarray, log_prior: np.ndarray, as_logs: bool, out: np.ndarray) -> None:
+    """P(c | x), or its logarithm. The steps are separate passes, so that the processor overlaps the rows."""
+    stride = len(log_prior)
+    for row in range(len(out)):
+        best = _best_score(scores, row, log_prior)
+        for at in range(row * stride, (row + 1) * stride, WIDTH):
+            store(scores, at, _behind(scores, at, best))
+        if as_logs:
+            for label in range(out.shape[1]):
+                out[row, label] = scores[row, label]
+    for at in range(0, scores.size, WIDTH):
+        store(scores, at, _exp(load(scores, at, WIDTH)))
+    for row in range(len(out)):
+        partial = splat(0.0, WIDTH)
+        for at in range(row * stride, (row + 1) * stride, WIDTH):
+            partial += load(scores, at, WIDTH)
+        total = lane_sum(partial)
+        if as_logs:
+            log_total = math.log(total)
+            for label in range(out.shape[1]):
+                out[row, label] -= log_total
+        else:
+            for label in range(out.shape[1]):
+                out[row, label] = scores[row, label] / total

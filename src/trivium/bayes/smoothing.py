@@ -1,0 +1,96 @@
+"""Counts into probabilities: the one additive smoothing that the prior and every counted likelihood use."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles
+from trivium._inputs.parameters import ARRAY_LIKE, BOOLEAN, NONE, real
+from trivium.trace.bayes import BayesTerm, Frequency
+
+PRIOR_RULES = {"fit_prior": BOOLEAN, "class_prior": NONE | ARRAY_LIKE, "prior_alpha": real(0)}
+SMOOTHING_RULES = {"alpha": real(0) | ARRAY_LIKE, "force_alpha": BOOLEAN, **PRIOR_RULES}
+
+_LEAST_UNFORCED_ALPHA = 1e-10
+
+
+class Ratios(NamedTuple):
+    """(count + alpha) / (total + total_alpha), for a class in each row. All four broadcast to the counts' shape.
+
+    With no smoothing, a class that has no counts would give 0/0. It gets the limit as alpha shrinks: 1/n_outcomes.
+    """
+
+    counts: Doubles
+    totals: Doubles
+    alpha: Any
+    total_alpha: Any
+    n_outcomes: int
+
+    def logs(self, columns: slice = slice(None)) -> Doubles:
+        counts, totals, alpha, total_alpha = (_columns_of(part, columns) for part in self[:4])
+        denominators = totals + total_alpha
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratios = counts + alpha
+            ratios /= denominators
+            if not denominators.all():
+                np.copyto(ratios, 1 / self.n_outcomes, where=denominators == 0)
+            return np.log(ratios, out=ratios)
+
+    def frequencies(self, column: int) -> tuple[Frequency, ...]:
+        parts = np.broadcast_arrays(*(_columns_of(part, slice(column, column + 1)) for part in self[:4]))
+        found = (Frequency(*numbers) for numbers in np.hstack(parts).tolist())
+        return tuple(each if each.denominator else Frequency(0.0, 0.0, 1.0, float(self.n_outcomes)) for each in found)
+
+
+def _columns_of(part: Any, columns: slice) -> Any:
+    return part[..., columns] if np.ndim(part) and part.shape[-1] > 1 else part
+
+
+def shares(counts: Doubles, alpha: Any) -> Ratios:
+    """Each row of counts as a distribution over its columns. `alpha` is a number, or one for each column."""
+    with np.errstate(over="ignore"):
+        totals = counts.sum(axis=1, keepdims=True)
+        total_alpha = alpha.sum() if np.ndim(alpha) else alpha * counts.shape[1]
+        if not np.isfinite(totals + total_alpha).all():
+            raise ValueError("The weighted counts and alpha add up to a value too large for dtype('float64')")
+    return Ratios(counts, totals, alpha, total_alpha, counts.shape[1])
+
+
+def check_alpha(alpha: Any, n_features: int, *, force: bool = True) -> Doubles:
+    """One alpha for each feature."""
+    alphas = np.array(alpha, np.float64)
+    if alphas.ndim and alphas.shape != (n_features,):
+        raise ValueError(
+            "When alpha is an array, it should contains `n_features`. "
+            f"Got {' × '.join(map(str, alphas.shape))} elements instead of {n_features}."
+        )
+    if not (np.isfinite(alphas) & (alphas >= 0)).all():
+        raise ValueError("All values in alpha must be greater than 0. They may also be 0, and must be finite.")
+    if not force and alphas.min() < _LEAST_UNFORCED_ALPHA:
+        warnings.warn(
+            f"alpha too small will result in numeric errors, setting alpha = {_LEAST_UNFORCED_ALPHA:.1e}. "
+            "Use `force_alpha=True` to keep alpha unchanged.",
+            stacklevel=2,
+        )
+        alphas = np.maximum(alphas, _LEAST_UNFORCED_ALPHA)
+    return np.full(n_features, alphas)
+
+
+def derive_prior(class_totals: Doubles, given: Any, alpha: float, *, fit: bool = True) -> BayesTerm:
+    """P(c): as given; else (N_c + alpha) / (N + K·alpha); or 1/K if it is not to be fitted."""
+    n_classes = len(class_totals)
+    if given is None:
+        ratios = shares(class_totals[None], float(alpha)) if fit else shares(np.ones((1, n_classes)), 0.0)
+        total = ratios.totals.item()
+        frequencies = (Frequency(count, total, ratios.alpha, ratios.total_alpha) for count in ratios.counts[0].tolist())
+        return BayesTerm("prior", "", None, tuple(ratios.logs()[0].tolist()), tuple(frequencies))
+    if alpha:
+        raise ValueError("prior_alpha smooths the prior that is counted, so it cannot be used with a given prior.")
+    prior = np.asarray(given, np.float64)
+    if prior.shape != (n_classes,):
+        raise ValueError("Number of priors must match number of classes.")
+    if not ((np.isfinite(prior) & (prior >= 0)).all() and prior.any()):
+        raise ValueError(f"Priors must be non-negative. They must also be finite, and not all zero; got {prior}.")
+    with np.errstate(divide="ignore"):
+        return BayesTerm("prior", "", None, tuple(np.log(prior).tolist()))
