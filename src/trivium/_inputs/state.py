@@ -50,6 +50,11 @@ class SavedState:
         self.require(isinstance(items, list), name, "is not a list")
         return [SavedState(item, f"{self._path}{name}.{at}.") for at, item in enumerate(items)]
 
+    def strings(self, name: str) -> list[str]:
+        items = self._values.get(name)
+        self.require(isinstance(items, list) and all(isinstance(item, str) for item in items), name, "is not text")
+        return items
+
     def array(self, name: str, shape: Shape) -> np.ndarray:
         """An array of any dtype, such as labels."""
         array = self._values.get(name)
