@@ -25,6 +25,9 @@ class Hints(NamedTuple):
 
 def build_index(points: Any, measure: Measure, hints: Hints) -> Index:
     metric = measure.kernel
+    needs_dense = measure.name == "haversine" or (metric is None and isinstance(measure.name, str))
+    if sparse.issparse(points) and needs_dense and measure.name != "precomputed":
+        raise ValueError(f"Metric {measure.name!r} not valid for sparse input. Convert X with X.toarray().")
     if metric is None:
         return PairwiseIndex(points, measure)
     if sparse.issparse(points):

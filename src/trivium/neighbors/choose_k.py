@@ -28,6 +28,9 @@ from trivium.neighbors.neighborhoods import distances_of, first_k, flattened
 from trivium.neighbors.search import check_before_splitting, select
 from trivium.trace.vote import Vote
 
+#: Training and test rows. Leave-one-out is one fold that tests on its training rows, written as None.
+Fold = tuple[Rows, Rows | None]
+
 _SHARED = ("algorithm", "leaf_size", "metric", "metric_params", "n_jobs", "class_weight", "ties")
 
 
@@ -158,8 +161,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
     def _scores_accuracy(self) -> bool:
         return self.scoring in (None, "accuracy")
 
-    def _folds(self, points: Any, codes: Codes, groups: Any) -> list[tuple[Rows, Rows | None]]:
-        """Training and test rows. Leave-one-out is one fold that tests on its training rows, written as None."""
+    def _folds(self, points: Any, codes: Codes, groups: Any) -> Sequence[Fold]:
         rows = np.arange(len(codes))
         if self._leaves_one_out:
             if groups is not None:
@@ -167,22 +169,24 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
             return [(rows, None)]
         grouped = groups is not None and isinstance(self.cv, numbers.Integral)
         splitter = StratifiedGroupKFold(self.cv) if grouped else check_cv(self.cv, codes, classifier=True)
-        folds: list[tuple[Rows, Rows | None]] = [(rows[a], rows[b]) for a, b in splitter.split(points, codes, groups)]
+        folds = [(rows[train], rows[test]) for train, test in splitter.split(points, codes, groups)]
         if not folds:
             raise ValueError("cv gave no folds. Was it an iterator that has been used up?")
+        if not all(len(train) and len(test) for train, test in folds):
+            raise ValueError("cv gave a fold with no training rows or no test rows")
         return folds
 
-    def _ks(self, folds: list[tuple[Rows, Rows | None]], votes: np.ndarray) -> list[int]:
+    def _ks(self, folds: Sequence[Fold], votes: np.ndarray) -> list[int]:
         if not isinstance(self.n_neighbors, numbers.Integral):
             return _listed(self.n_neighbors)
-        most = min(np.count_nonzero(votes[train]) - (test is None) for train, test in folds)
+        most = min(int(votes[train].sum()) - (test is None) for train, test in folds)
         return list(range(1, max(1, min(int(self.n_neighbors), most)) + 1))
 
     def _classifier(self, kind: type[KNeighborsClassifier], **candidate: Any) -> Any:
         return kind(**candidate, **{name: getattr(self, name) for name in _SHARED})
 
     def _fold_scores(
-        self, X: Any, y: np.ndarray, weights: Doubles | None, fold: tuple[Rows, Rows | None], p: float, ks: list[int]
+        self, X: Any, y: np.ndarray, weights: Doubles | None, fold: Fold, p: float, ks: list[int]
     ) -> Doubles:
         """The score of each weighting and k."""
         train, test = fold

@@ -152,9 +152,9 @@ class RadiusNeighborsClassifier(VotingClassifier, RadiusVoters):
             )
         for classes, label in zip(self._classes, labels, strict=True):
             if not np.isscalar(label):
-                raise TypeError(f"The outlier_label of classes {classes} is supposed to be a scalar, got {label}.")
+                raise TypeError(f"The outlier_label of classes {classes} is supposed to be a scalar, got {label!r}.")
             if not _fits_among(label, classes):
-                raise TypeError(f"The dtype of outlier_label {label} is inconsistent with classes {classes} in y.")
+                raise TypeError(f"The dtype of outlier_label {label!r} is inconsistent with classes {classes} in y.")
         return labels
 
     def _label_without_votes(self, output: int, queries: np.ndarray) -> Any:
@@ -165,14 +165,13 @@ class RadiusNeighborsClassifier(VotingClassifier, RadiusVoters):
             )
         return self.outlier_label_[output]
 
-    def _shares_without_votes(self, output: int, queries: np.ndarray) -> np.ndarray:
-        shares = super()._shares_without_votes(output, queries)
-        if not shares.any():
-            label = self._label_without_votes(output, queries)
-            message = (
-                f"Outlier label {label} is not in training classes, so outliers get probability 0 for every class."
-            )
-            warnings.warn(message, stacklevel=2)
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote; a list of such arrays for several outputs. An outlier's label gets all."""
+        shares = super().predict_proba(X)
+        for label, each in zip(self.outlier_label_ or (), shares if self.outputs_2d_ else [shares], strict=False):
+            if not each.any(axis=1).all():
+                message = f"Outlier label {label} is not in training classes, so outliers get probability 0 throughout."
+                warnings.warn(message, stacklevel=2)
         return shares
 
 

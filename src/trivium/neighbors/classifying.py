@@ -113,16 +113,14 @@ class VotingClassifier(ClassifierMixin, Voters):
         totals = tallies.sum(axis=1, keepdims=True)
         if winners.min() == vote.NOBODY:
             unvoted = np.flatnonzero(winners == vote.NOBODY)
-            tallies[unvoted], totals[unvoted] = self._shares_without_votes(output, unvoted), 1
+            tallies[unvoted] = self._classes[output] == self._label_without_votes(output, unvoted)
+            totals[unvoted] = 1
         tallies /= totals
         return tallies
 
     @abstractmethod
     def _label_without_votes(self, output: int, queries: np.ndarray) -> Any:
         """The label of the queries that nobody voted on, or an error."""
-
-    def _shares_without_votes(self, output: int, queries: np.ndarray) -> np.ndarray:
-        return self._classes[output] == self._label_without_votes(output, queries)
 
     def explain(self, row: Any, *, output: int = 0) -> Vote:
         """Show the vote on one row: its neighbours, their source rows, distances and weights, and the tally.

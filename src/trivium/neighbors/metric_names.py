@@ -90,7 +90,8 @@ def _minkowski(p: float | None, params: dict[str, Any], n_columns: int) -> Measu
     if "p" in params and p is not None:
         message = "Parameter p is found in metric_params. The corresponding parameter from __init__ is ignored."
         warnings.warn(message, SyntaxWarning, stacklevel=2)
-    exponent, weights = params.get("p", p), params.get("w")
+    exponent: Any = params.get("p", p)
+    weights = params.get("w")
     check_parameter("the Minkowski metric", "p", exponent, EXPONENT)
     kernel = _lp(float(exponent), weights, n_columns)
     if weights is None and kernel.p in _LP_NAMES:

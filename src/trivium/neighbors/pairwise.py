@@ -34,8 +34,6 @@ class PairwiseIndex:
         self._check(points)
         if measure.name == "precomputed":
             require_square(points)
-        if sparse.issparse(points) and isinstance(measure.name, str) and measure.name != "precomputed":
-            raise ValueError(f"Metric {measure.name!r} not valid for sparse input: convert X with X.toarray()")
         self._points = points.copy()
 
     def points(self) -> Any:

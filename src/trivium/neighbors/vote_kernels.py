@@ -34,9 +34,9 @@ def count_votes(
             tally[code] = after = before + (weights[at] if len(weights) else 1.0)
             if ties_to_nearest and before == 0:
                 precedence[code] = at
-            own_precedence = precedence[code] if ties_to_nearest else np.int64(code)
+            own_precedence = precedence[code] if ties_to_nearest else codes[at]
             if (after > most) | ((after == most) & (own_precedence < leader_precedence)):
-                leader, most, leader_precedence = np.int64(code), after, own_precedence
+                leader, most, leader_precedence = codes[at], after, own_precedence
             leaders[at] = leader
         # Only the classes that were voted for are visited, so many classes cost nothing.
         for at in range(start, stop):
