@@ -12,8 +12,10 @@ from typing import Annotated
 import typer
 
 import trivium
+from trivium.cli.steps import steps
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+app.command()(steps)
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trivium._inputs.arrays import Doubles, require_finite
+from trivium._inputs.columns import column_names
 from trivium._inputs.parameters import check_parameter, integer, one_of, real
 from trivium._runtime.compile import frozen, kernel
 from trivium.neighbors.distances import lp_distance
@@ -64,8 +65,9 @@ class TextbookKDTree:
         require_finite(self._points, "points")
         self.n, self.m = self._points.shape
         nodes = tuple(_build(self._points, np.arange(self.n), 0, axis, median))
-        names = tuple(map(str, getattr(points, "column_names", getattr(points, "columns", ())))) or None
-        self.trace_ = KDConstruction(tuple(map(tuple, self._points.tolist())), names, axis, median, nodes)
+        self.trace_ = KDConstruction(
+            tuple(map(tuple, self._points.tolist())), column_names(points), axis, median, nodes
+        )
         self._nodes = {node.row: node for node in nodes}
 
     def query(self, x: ArrayLike, k: int = 1, p: float = 2) -> tuple[Any, Any]:

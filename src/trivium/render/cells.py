@@ -12,6 +12,7 @@ LONGEST_VECTOR = 12
 # Control characters, line separators, overrides of direction, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _RAISED = str.maketrans("-0123456789()", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾")
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def number(value: float) -> str:
     if value == 0:
         return "0"
     if not 1e-6 <= abs(value) < 1e15:
-        return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.4g}")
+        return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{10 if is_short(value) else 4}g}")
     digits = f"{value:.14g}" if is_short(value) else f"{value:.4f}" if abs(value) >= 0.1 else f"{value:.4g}"
     digits = f"{Decimal(digits):f}"
     return digits.rstrip("0").rstrip(".") if "." in digits else digits
@@ -66,6 +67,10 @@ def is_numeric(cell: object) -> bool:
 def raised(text: object) -> str:
     """Digits, minus and parentheses as a superscript."""
     return str(text).translate(_RAISED)
+
+
+def lowered(count: int) -> str:
+    return str(count).translate(_LOWERED)
 
 
 def row_name(row: int) -> str:

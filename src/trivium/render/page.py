@@ -42,6 +42,6 @@ def to_page(record: Record, say: Words, features: Features) -> str:
         drawings = [drawing(panel, len(shown.rows), f"{at}-{side}") for side, panel in enumerate(panels)]
         cut = say("page.cut", n=most, total=len(table.rows)) if len(table.rows) > most else ""
         stages.append({"heading": heading, "table": shown, "drawings": drawings, "cut": cut})
-    title = next(block.text for block in sheet if isinstance(block, Heading))
+    title = headings[0] if headings else heading
     notes = [block for block in sheet if not (isinstance(block, Table) and 0 < len(block.story) <= most)]
     return templates().get_template("page.html").render(title=title, stages=stages, notes=notes, say=say)

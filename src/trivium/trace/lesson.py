@@ -36,6 +36,13 @@ class Convergence(Record):
 
 
 @dataclass(frozen=True)
+class Polynomial(Record):
+    """A sum of polynomials, one in each variable, with `coefficients` from the highest power down."""
+
+    coefficients: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
 class Distances(Record):
     """`distances[j][i]` is from `query` to `points[i]`, in the Lp distance with p = `ps[j]`."""
 
@@ -48,8 +55,9 @@ class Distances(Record):
 
 @dataclass(frozen=True)
 class ErrorBracket(Record):
-    """Cover and Hart: the Bayes error lies between `lower` and the nearest neighbour's `error`."""
+    """Cover and Hart: the Bayes error lies between `lower` and `upper`, given the nearest neighbour's `error`."""
 
     error: float
     n_classes: int
     lower: float
+    upper: float

@@ -7,6 +7,7 @@ import numpy as np
 from trivium.render.cells import number
 from trivium.render.figures.canvas import Canvas, Panel, View, ring
 from trivium.render.figures.style import BLUE, FAINT, RED
+from trivium.render.sheets.descent import variable_names
 from trivium.trace.descent import DescentTrace, Surface
 
 _MOST_MARKED = 30
@@ -20,7 +21,7 @@ def _path(trace: DescentTrace, canvas: Canvas) -> None:
     ax, n = canvas.ax, len(trace.start)
     points = np.array([trace.start, *(step.point for step in trace.steps)])
     values = [trace.start_value, *(step.value for step in trace.steps)]
-    view = View(n, tuple(f"θ{at + 1}" for at in range(n)), canvas.features)
+    view = View(n, variable_names(n), canvas.features)
     path = np.column_stack([points, values]) if n == 1 else view(points)
     path[~(np.abs(path) < 1e150)] = np.nan  # a diverged path would overflow the axes' own sums
     if n == 1:

@@ -1,5 +1,6 @@
 """Which drawings go with which record."""
 
+import io
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 
 from trivium.render.figures import descent, evidence, kdtree, neighbors, perceptron
 from trivium.render.figures.canvas import Canvas, Features, Panel
-from trivium.render.figures.style import finish, new_axes
+from trivium.render.figures.style import finish, new_axes, offscreen_axes
 from trivium.render.sheet import Table, stepped_tables
 from trivium.render.sheets import sheet_of
 from trivium.render.words import Words
@@ -71,3 +72,11 @@ def plot_record(
         panel(Canvas(each, say, [line], features))
         finish(each)
     return axes[0]
+
+
+def picture(record: Record, format: str, *, features: Features = None, lang: str = "en") -> bytes:
+    """The last step as a file of any format that Matplotlib writes, such as "png", "svg" or "pdf"."""
+    figure: Any = plot_record(record, None, -1, features, Words(lang), offscreen_axes).figure
+    file = io.BytesIO()
+    figure.savefig(file, format=format, dpi=150)
+    return file.getvalue()

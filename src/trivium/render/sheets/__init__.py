@@ -9,7 +9,7 @@ from trivium.render.words import Words
 from trivium.trace.bayes import BayesExplanation
 from trivium.trace.descent import DescentTrace
 from trivium.trace.kdtree import KDConstruction, KDSearch
-from trivium.trace.lesson import Convergence, Distances, ErrorBracket, Lesson
+from trivium.trace.lesson import Convergence, Distances, ErrorBracket, Lesson, Polynomial
 from trivium.trace.perceptron import PerceptronScore, PerceptronTrace
 from trivium.trace.record import Record
 from trivium.trace.vote import Vote
@@ -30,5 +30,6 @@ _WRITERS: dict[type[Record], Callable[[Any, Words], Any]] = {
     Lesson: lambda lesson, say: [block for part in lesson.parts for block in sheet_of(part, say)],
     PerceptronScore: score.score,
     PerceptronTrace: perceptron.training,
+    Polynomial: descent.polynomial,
     Vote: vote.vote,
 }

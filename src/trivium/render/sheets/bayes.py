@@ -31,11 +31,13 @@ def term_name(term: BayesTerm, say: Words) -> str:
 def explanation(record: BayesExplanation, say: Words) -> Iterator[Block]:
     yield Heading(say("bayes.title"))
     smoothings = {each.smoothing for term in record.terms for each in term.frequencies or ()}
-    smoothed = len(smoothings) == 1 and max(smoothings) > 0
-    yield say.sentences(say("bayes.rule"), say("bayes.smoothed", smoothing=max(smoothings)) if smoothed else "")
+    smoothing = say("bayes.smoothed" if any(smoothings) else "bayes.unsmoothed", smoothing=max(smoothings, default=0))
+    yield say.sentences(say("bayes.rule"), smoothing if len(smoothings) == 1 else "")
 
     classes, labels = range(len(record.classes)), [f"Y = {show(label)}" for label in record.classes]
     used = [term for term in (record.prior, *record.terms) if not term.skipped]
+    if normals := [(t.feature, *zip(t.means, t.variances, strict=True)) for t in used if t.means and t.variances]:
+        yield Table([say("common.feature"), *labels], normals, say("bayes.normals"))
     exact = _exact_products(used, len(classes))
     if exact and sum(exact):
         joints, evidence = list(map(_fraction, exact)), _fraction(sum(exact, Fraction()))

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from trivium.render.sheet import Block, Heading, Table
+from trivium.render.cells import Formula, lowered, raised, signed_sum
+from trivium.render.sheet import Block, Equation, Heading, Table
 from trivium.render.words import Words
 from trivium.trace.descent import DescentTrace
+from trivium.trace.lesson import Polynomial
 
 
 def path(trace: DescentTrace, say: Words) -> Iterator[Block]:
@@ -37,6 +39,19 @@ def path(trace: DescentTrace, say: Words) -> Iterator[Block]:
         yield say("common.capped", n=len(trace.steps))
     result = say("descent.result", point=bare(trace.end), value=trace.end_value)
     yield say.sentences(say(f"descent.{trace.outcome}", n=trace.n_steps), result)
+
+
+def polynomial(record: Polynomial, say: Words) -> Iterator[Block]:
+    yield Heading(say("descent.function"))
+    terms, names = [], variable_names(len(record.coefficients))
+    for name, coefficients in zip(names, record.coefficients, strict=True):
+        for power, coefficient in zip(reversed(range(len(coefficients))), coefficients, strict=True):
+            terms.append((coefficient, name * (power > 0) + raised(power) * (power > 1)))
+    yield Equation("f(θ)", Formula(signed_sum(terms)))
+
+
+def variable_names(n: int) -> tuple[str, ...]:
+    return ("θ",) if n == 1 else tuple("θ" + lowered(at + 1) for at in range(n))
 
 
 def bare(vector: tuple[float, ...]) -> float | tuple[float, ...]:

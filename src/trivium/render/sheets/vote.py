@@ -63,5 +63,5 @@ def distances(record: Distances, say: Words) -> Iterator[Block]:
 
 def error_bracket(record: ErrorBracket, say: Words) -> Iterator[Block]:
     yield Heading(say("vote.bracket"))
-    bracket = say("vote.bracketed", error=record.error, n=record.n_classes, lower=record.lower)
+    bracket = say("vote.bracketed", error=record.error, n=record.n_classes, lower=record.lower, upper=record.upper)
     yield say.sentences(bracket, say("vote.large_sample"))

@@ -1,0 +1,78 @@
+"""Exercises on naive Bayes."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals
+import polars as pl
+
+from trivium.bayes.mixed import MixedNB
+from trivium.steps.inputs import given_or
+from trivium.trace.lesson import Lesson
+
+FIFTEEN_ROWS = (
+    {"X1": [1] * 5 + [2] * 5 + [3] * 5, "X2": list("SMMSSSMMLLLMMLL")},
+    [-1, -1, 1, 1, -1, -1, -1, 1, 1, 1, 1, 1, 1, 1, -1],
+)
+
+_MOST_CODES = 10
+
+
+def bayes(X: Any = None, y: Any = None, *, query: Sequence[Any] | None = None, alpha: float | None = None) -> Lesson:
+    """One prediction in fractions, with the prior and the likelihoods smoothed alike.
+
+    Parameters
+    ----------
+    X, y : table and labels, optional
+        A column holds categories, unless it has a fraction in it or more than 10 different numbers. Then it
+        has a normal density.
+    query : sequence
+        A value for each column. Numbers may be given as text, and None or "" is a gap.
+    alpha : float, optional
+        The smoothing λ; by default 1. The book's example is worked with 0 as well.
+
+    Examples
+    --------
+    >>> [round(43 * posterior, 9) for posterior in bayes(alpha=1).parts[0].posteriors]
+    [28.0, 15.0]
+    """
+    alphas = [alpha] if alpha is not None else [0, 1] if X is None else [1]
+    query = (2, "S") if X is None and query is None else query
+    X, y = given_or(X, y, FIFTEEN_ROWS)
+    table = _frame(X)
+    if query is None or len(query) != table.width:
+        raise ValueError(f"the query needs a value for each of these {table.width} columns: {table.columns}")
+    kinds = {column.name: "gaussian" if _is_measurement(column) else "categorical" for column in table}
+    row = {column.name: _read_as(column, value) for column, value in zip(table, query, strict=True)}
+    return Lesson(tuple(MixedNB(kinds=kinds, alpha=a, prior_alpha=a).fit(table, y).explain(row) for a in alphas))
+
+
+def _frame(X: Any) -> pl.DataFrame:
+    if isinstance(frame := narwhals.from_native(X, eager_only=True, pass_through=True), narwhals.DataFrame):
+        return frame.to_polars()
+    if not isinstance(X, dict):
+        X = {f"X{at}": list(column) for at, column in enumerate(zip(*X, strict=True), 1)}
+    return pl.DataFrame(X, strict=False)
+
+
+def _is_measurement(column: pl.Series) -> bool:
+    if not column.dtype.is_numeric():
+        return False
+    values = column.cast(pl.Float64).drop_nans().drop_nulls()
+    return values.n_unique() > _MOST_CODES or bool((values != values.round()).any())
+
+
+def _read_as(column: pl.Series, value: Any) -> Any:
+    """Text from a command line, as the kind of value that the column holds."""
+    if not isinstance(value, str):
+        return value
+    if not value:
+        return None
+    if column.dtype.is_numeric():
+        with contextlib.suppress(ValueError):
+            return int(number) if (number := float(value)).is_integer() and column.dtype.is_integer() else number
+        raise ValueError(f"the query gives {value!r} for {column.name!r}, which is a column of numbers")
+    if column.dtype == pl.String:
+        return value
+    return next((seen for seen in column.unique() if str(seen).lower() == value.lower()), value)

@@ -1,0 +1,45 @@
+"""An exercise's data from a file."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from trivium.tables.names import find_column
+from trivium.tables.reading import read_table
+from trivium.tables.sources import Source
+from trivium.tables.wording import counted, listed, quoted
+
+
+def read_exercise(
+    source: Source, *, target: str | None, columns: Sequence[str] | None = None, numeric: bool = True
+) -> tuple[pl.DataFrame, Any]:
+    """X and y. Columns go by name or by position from 1, and the features are by default all but the target.
+
+    Rows without a label are left out with a warning, as are rows with a gap in a `numeric` exercise.
+    """
+    table = read_table(source)
+    label = [] if target is None else [find_column(table.columns, target)]
+    names = [name for name in table.columns if name not in label]
+    if columns is not None:
+        names = list(dict.fromkeys(find_column(table.columns, name) for name in columns))
+    if not names or set(label) & set(names):
+        raise ValueError("the features must be one or more columns other than the target")
+    words = [name for name in names if not (table[name].dtype.is_numeric() or table[name].dtype == pl.Boolean)]
+    if numeric and words:
+        others = [name for name in names if name not in words]
+        hint = f" Choose from {listed(others, 20)} with --columns." if others else ""
+        raise ValueError(f"this exercise needs numbers, but column {quoted(words[0])} does not hold them.{hint}")
+
+    complete = pl.Series([True] * table.height)
+    for name in label + names * numeric:
+        complete &= table[name].is_not_null()
+    if gaps := table.height - int(complete.sum()):
+        warnings.warn(f"left out {counted(gaps, 'row')} with a gap, and numbered the rest from 1", stacklevel=2)
+    table = table.filter(complete)
+    return pl.DataFrame([table[name] for name in names]), _labels(table[label[0]]) if label else None
+
+
+def _labels(column: pl.Series) -> Any:
+    return (column if column.dtype.is_numeric() else column.cast(pl.String)).to_numpy()

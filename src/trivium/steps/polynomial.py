@@ -1,0 +1,76 @@
+"""Exercises on gradient descent."""
+
+import decimal
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any, Literal
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles
+from trivium._inputs.parameters import check_parameter, real
+from trivium.perceptron.descent import gradient_descent
+from trivium.steps.inputs import vector
+from trivium.trace.lesson import Lesson, Polynomial
+
+_SOUND_DIGITS = 13
+_EXACT = decimal.Context(prec=60, traps=[])
+
+
+def descent(
+    coefficients: Sequence[float] | Sequence[Sequence[float]] = (1, 0, 0),
+    *,
+    start: float | Sequence[float] | None = None,
+    eta: float = 0.4,
+    stop: Literal["gradient", "step", "value"] = "step",
+    tol: float = 0.01,
+) -> Lesson:
+    """Gradient descent on a polynomial, by default θ², with a fixed step. `gradient_descent` takes any function.
+
+    Parameters
+    ----------
+    coefficients : sequence of float, or a sequence of those
+        From the highest power down to the constant. Several polynomials are summed, each in a variable of its own.
+    start : float or sequence of float, optional
+        By default 1 for each variable.
+    eta, stop, tol
+        As in `gradient_descent`.
+
+    Examples
+    --------
+    >>> [step.point[0] for step in descent().parts[1].steps]
+    [0.2, 0.04, 0.008, 0.0016]
+    """
+    several: Any = coefficients if len(coefficients) and np.ndim(coefficients[0]) else [coefficients]
+    polynomials = tuple(tuple(map(float, polynomial)) for polynomial in several)
+    if not all(polynomial and np.isfinite(polynomial).all() for polynomial in polynomials):
+        raise ValueError(f"coefficients must be finite numbers, at least one for each variable, not {coefficients}")
+    check_parameter("descent", "tol", tol, real(0))
+    n = len(polynomials)
+    first = np.ones(n) if start is None else vector(start, n, "start", "one for each variable")
+    places = _SOUND_DIGITS - math.ceil(math.log10(np.abs(first).max() or 1))
+
+    def settled(values: Iterable[float]) -> tuple[float, ...]:
+        """The decimals that the floats stand for: 0.3 − 0.1 × 3 is 0, not −5.6e-17."""
+        return tuple(round(float(f"{value:.{_SOUND_DIGITS}g}"), places) for value in values)
+
+    def value_and_gradient(point: Doubles) -> tuple[float, list[float]]:
+        with decimal.localcontext(_EXACT):
+            values, slopes = zip(*map(_horner, polynomials, settled(point)), strict=True)
+            return float(sum(values)), list(map(float, slopes))
+
+    # A measure that equals the tolerance by hand is not under it, whichever way the floats round.
+    under = tol * (1 - 1e-9)
+    trace = gradient_descent(value_and_gradient, first, jac=True, eta=eta, stop=stop, tol=under, trace=True).trace
+    steps = tuple(replace(step, point=settled(step.point), measure=settled([step.measure])[0]) for step in trace.steps)
+    return Lesson((Polynomial(polynomials), replace(trace, steps=steps, end=settled(trace.end), tol=float(tol))))
+
+
+def _horner(coefficients: Sequence[float], at: float) -> tuple[Decimal, Decimal]:
+    """The value and the derivative."""
+    x, value, slope = Decimal(repr(at)), Decimal(0), Decimal(0)
+    for coefficient in coefficients:
+        value, slope = value * x + Decimal(repr(coefficient)), slope * x + value
+    return value, slope
