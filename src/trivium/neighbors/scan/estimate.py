@@ -15,16 +15,57 @@ from trivium._runtime.lanes import (
     load,
     load_first,
     maximum,
+    minimum,
     muladd,
     prefetch,
+    reinterpret,
+    rounded,
+    select,
     splat,
 )
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM
-from trivium.neighbors.index import Rows
-from trivium.neighbors.scan.heaps import VACANT, Pairs, replace_greatest
+from trivium.neighbors.scan.heaps import Pairs
 
 _SMALLEST_SOUND_FLOAT32 = 2.0**-100
-_PAIRS_AHEAD = 6
+_LARGEST_SOUND = 2.0**900
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_LN2 = math.log(2)
+_PAIRS_AHEAD, _COLUMNS_AHEAD = 6, 128
+
+
+#: `_power` is off by a share of at most this, times p if p is above 1.
+POWER_ERROR = 2.0**-16
+
+
+@helper
+def _power(bases: Lanes, p: float) -> Lanes:
+    """Nearly basesᵖ, as 2^(p·log₂ base), many times faster than the library's scalar function.
+
+    Powers are held between 2⁻¹⁰²⁰ and 2¹⁰²⁰, where a sum is no longer trusted anyway.
+    """
+    lifted = reinterpret(bases * 2.0**54, np.int64)  # no longer subnormal
+    exponent = (lifted - _ROOT_HALF_BITS) >> 52
+    mantissa = reinterpret(lifted - (exponent << 52), np.float64)  # between √½ and √2
+    ratio = (mantissa - 1) / (mantissa + 1)
+    square = ratio * ratio
+    logarithm = ratio * muladd(muladd(square, 2 / 5, 2 / 3), square, 2) * (1 / _LN2)
+    wanted = (logarithm + convert(convert(exponent - 54, np.int32), np.float64)) * p
+    wanted = select(bases > 0, minimum(maximum(wanted, -1020), 1020), -1020)
+    whole = rounded(wanted)
+    x = (wanted - whole) * _LN2
+    series = muladd(muladd(muladd(muladd(muladd(x, 1 / 120, 1 / 24), x, 1 / 6), x, 1 / 2), x, 1), x, 1)
+    scale = reinterpret(convert(convert(whole, np.int32) + 1023, np.int64) << 52, np.float64)
+    return select(bases < 2.0**960, series * scale, math.inf)
+
+
+@helper(inline=False)
+def _sum_of_powers(p: float, point: Floats, query: Floats, stretches: Floats) -> float:
+    total = splat(0.0, 8)
+    for at in range(0, len(query), 8):
+        left = len(query) - at
+        gap = convert(load_first(point, at, left, 8), np.float64) - convert(load_first(query, at, left, 8), np.float64)
+        total += _power(absolute(gap) * convert(load_first(stretches, at, left, 8), np.float64), p)
+    return lane_sum(total)
 
 
 @helper
@@ -60,52 +101,40 @@ def _estimate(p: float, point: Floats, factor: float, query: Floats, stretches: 
         total = _total(2.0, point, 1.0, query, stretches, True)
     elif p == 1:
         total = _total(1.0, point, 1.0, query, stretches, True)
-    else:
+    elif p == math.inf:
         total = _total(math.inf, point, 1.0, query, stretches, True)
+    else:
+        total = _sum_of_powers(p, point, query, stretches)
     smallest = _SMALLEST_SOUND_FLOAT32 if query.itemsize == 4 else SMALLEST_SOUND_SUM
-    if not smallest <= total < 2.0**1000:
+    if not smallest <= total < _LARGEST_SOUND:
         return math.nan
-    return math.sqrt(np.float64(total)) if p == 2 else total
+    root = math.sqrt(np.float64(total)) if p == 2 else total if p == 1 or p == math.inf else total ** (1 / p)
+    return root if SMALLEST_SOUND_SUM <= root < _LARGEST_SOUND else math.nan
 
 
 @kernel
 def shortlist(
     norm: tuple[float, Floats, bool],
-    margin: tuple[float, float],
     points: Floats,
     lengths: Doubles,
     queries: Floats,
-    pairs: Pairs,
     cuts: Doubles,
+    pairs: Pairs,
     estimates: Doubles,
-    rows: Rows,
-) -> tuple[int, int]:
-    """Move to the front the pairs that must be measured now. Return their number, and how many were ruled out.
-
-    Each query holds back the k points with the least estimates, in the heaps `estimates` and `rows`, and
-    lowers its cut to match. Most are later displaced by a clear margin, and so are never measured.
-    """
+) -> int:
+    """Move to the front the pairs whose estimates are not beyond their cuts, and return their number."""
     p, stretches, stretched = norm
-    kept = ruled_out = 0
+    kept, n_columns = 0, points.shape[1]
     for at in range(len(pairs)):
-        ahead = pairs[np.uint64(min(at + _PAIRS_AHEAD, len(pairs) - 1)), 1] * points.shape[1]
-        for column in range(0, min(points.shape[1], 128), 64 // points.itemsize):
+        ahead = pairs[np.uint64(min(at + _PAIRS_AHEAD, len(pairs) - 1)), 1] * n_columns
+        for column in range(0, min(n_columns, _COLUMNS_AHEAD), 8):
             prefetch(points, ahead + column)
-        query, row = np.uint64(pairs[at, 0]), pairs[at, 1]
+        query, row = np.uint64(pairs[at, 0]), np.uint64(pairs[at, 1])
         factor = lengths[row, 0] / lengths[row, 1] if len(lengths) else 1.0
         estimate = math.nan
         if 2.0**-100 < factor < 2.0**100:
-            estimate = _estimate(p, points[np.uint64(row)], factor, queries[query], stretches, stretched)
-        if estimate > cuts[query]:
-            ruled_out += 1
-            continue
-        if rows.shape[1] and estimate < estimates[query, 0]:
-            displaced, displaced_row = estimates[query, 0], rows[query, 0]
-            replace_greatest(estimates[query], rows[query], rows.shape[1], estimate, row)
-            cuts[query] = min(cuts[query], estimates[query, 0] * margin[0] + margin[1])
-            if displaced_row == VACANT or displaced > cuts[query]:
-                continue
-            row = displaced_row
-        pairs[kept, 0], pairs[kept, 1] = query, row
-        kept += 1
-    return kept, ruled_out
+            estimate = _estimate(p, points[row], factor, queries[query], stretches, stretched)
+        place = np.uint64(kept)
+        pairs[place, 0], pairs[place, 1], estimates[place] = query, row, estimate
+        kept += not estimate > cuts[query]
+    return kept

@@ -95,6 +95,14 @@ class Grid:
         self.error = max(map_blocks(encode_block, n_rows, block, n_jobs)) + n_columns * 2.0**-24
         self.panels = frozen(panels)
 
+    def finer_for(self, queries: Doubles) -> Resolution:
+        """A fine resolution that clips few of these queries, even if they lie far from the points."""
+        centre, scale = self._axes[:, : queries.shape[1]]
+        with np.errstate(all="ignore"):
+            reaches = (abs(queries[:: len(queries) // 64 + 1] - centre) * scale).max(axis=1) / self.resolution.extent
+        reach = min(np.sort(reaches)[len(reaches) * 3 // 4], 1000)
+        return FINE._replace(headroom=FINE.headroom * 4 ** math.ceil(math.log(max(1, reach / 2), 4)))
+
     def encode(self, points: Floats, lengths: Doubles, as_multipliers: bool, panels: Integers) -> Doubles:
         """Fill the panels, and return how far rounding moved each point."""
         scratch, errors = np.empty(SEGMENT_ROWS, np.uint64), np.empty(len(points))

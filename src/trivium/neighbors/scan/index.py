@@ -11,24 +11,22 @@ from typing import Any
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles, Floats, kernel_floats, require_finite
+from trivium._inputs.arrays import Floats, kernel_floats, require_finite
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks, thread_count
-from trivium.neighbors.metrics import COSINE, Metric
+from trivium.neighbors.metrics import Metric
 from trivium.neighbors.scan.answers import Answers, Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
-from trivium.neighbors.scan.estimate import shortlist
-from trivium.neighbors.scan.grid import COARSE, FINE, Grid, GridQueries
-from trivium.neighbors.scan.heaps import VACANT, Pairs
-from trivium.neighbors.scan.measure import measure
+from trivium.neighbors.scan.grid import COARSE, FINE, Grid, GridQueries, Resolution
+from trivium.neighbors.scan.refine import Measurer, Refiner
 from trivium.neighbors.scan.space import Space
 from trivium.neighbors.scan.sweep import CHUNK, GROUP, every_pair
 
 #: Fewer points than this do not repay a grid.
 _LEAST_GRID_ROWS = 512
 
-#: A search of fewer coordinates than this just measures every pair, and so has little to compile.
-_LEAST_FILTERED_WORK = 2**14
+#: A search of no more pairs than this skips the first stage, and one of no more coordinates the second too.
+_LEAST_SWEPT_PAIRS, _LEAST_ESTIMATED_WORK = 2**12, 2**15
 
 _CACHED_CODES = 2**17
 _NO_RANKS = frozen(np.empty(0, np.uint32))
@@ -81,16 +79,20 @@ class ScanIndex(Scan):
 
     def _search(self, queries: Any, answers: Answers) -> Iterator[None]:
         queries = kernel_floats(queries if isinstance(queries, np.ndarray) else queries.toarray())
-        search, limit = _Search(self._space, queries, answers), rank_limit(answers.k)
-        if self._grid:
+        n_rows, few_pairs = len(self._points), len(queries) * len(self._points) <= _LEAST_SWEPT_PAIRS
+        search: Measurer
+        if self._grid and not few_pairs:
+            search = Refiner(self._space, queries, answers)
             yield from self._sweep(self._grid, search, answers.k)
         else:
-            for pairs in every_pair(len(queries), len(self._points), self._ranks, limit, search.batch):
+            estimating = self._space.is_normed and n_rows * queries.size > _LEAST_ESTIMATED_WORK
+            search = (Refiner if estimating else Measurer)(self._space, queries, answers)
+            for pairs in every_pair(len(queries), n_rows, self._ranks, rank_limit(answers.k), search.batch):
                 search.offer(pairs)
                 yield
         yield from search.finish()
 
-    def _sweep(self, grid: Grid, search: "_Search", k: int) -> Iterator[None]:
+    def _sweep(self, grid: Grid, search: Refiner, k: int) -> Iterator[None]:
         n_queries, n_columns = search.queries.shape
         step = min(16, max(1, _CACHED_CODES // (CHUNK * n_columns)))
         pairs = np.empty((GROUP * step * CHUNK + min(search.batch, n_queries * len(self._points)), 2), np.intp)
@@ -105,11 +107,13 @@ class ScanIndex(Scan):
                 yield
                 if not tile:
                     break
-            # In cycles: what the coarse grid's false alarms cost, and what the fine grid would add.
-            wasted, added = ruled_out * (40 + n_columns / 5), n_queries * (stop - start) * (n_columns + 8) * CHUNK / 50
-            settled = start * CHUNK >= 400 * k and stop < len(order)
-            if on_grid.grid.resolution is COARSE and settled and wasted > added + 10**5:
-                on_grid = GridQueries(self._finer(), search.queries)
+            # False alarms for each row, beyond those that are usual while the cuts are young.
+            alarms = ruled_out / ((stop - start) * CHUNK) - 16 * k * n_queries / max(start * CHUNK, 1)
+            # In cycles for each row: what those cost, less what a fine grid would add.
+            saved = (alarms * (25 + n_columns / 5) - n_queries * n_columns / 50) * (1 - stop / len(order))
+            if on_grid.grid.resolution is COARSE and saved > 0:
+                finer = self._finer(grid.finer_for(search.queries), worth_building=saved > 5 * n_columns)
+                on_grid = GridQueries(finer, search.queries) if finer else on_grid
 
     def _rounds(self, n_queries: int, k: int) -> Iterator[tuple[int, int]]:
         """Ranges of chunks between which the cuts are tightened: short at first, when the cuts shrink fastest."""
@@ -121,61 +125,11 @@ class ScanIndex(Scan):
             yield start, stop
             start, size = stop, stop * growth
 
-    def _finer(self) -> Grid:
+    def _finer(self, resolution: Resolution, *, worth_building: bool) -> Grid | None:
+        """Only the latest fine grid is kept, which bounds the memory."""
         with self._building:
-            if self._fine_grid is None:
-                self._fine_grid = Grid(self._space, self._ranks, FINE, 1)
+            if not self._fine_grid or self._fine_grid.resolution != resolution:
+                if not worth_building:
+                    return None
+                self._fine_grid = Grid(self._space, self._ranks, resolution, 1)
             return self._fine_grid
-
-
-class _Search:
-    """The last two stages, for one block of queries."""
-
-    def __init__(self, space: Space, queries: Floats, answers: Answers) -> None:
-        self._space, self._answers, self.queries = space, answers, space.embed(queries)
-        metric, (n_rows, n_columns) = space.metric, space.points.shape
-        plain_power = metric.p in (1, 2, math.inf)
-        #: The pairs that can be measured in well under a second.
-        self.batch = min(2**15, 2 ** (26 if plain_power else 22) // n_columns + 1)
-        self._bounded = space.is_normed and (n_rows >= _LEAST_GRID_ROWS or n_rows * queries.size > _LEAST_FILTERED_WORK)
-        self._estimating = self._bounded and plain_power
-        if not self._bounded:
-            return
-        single = queries.dtype == space.points.dtype == np.float32 and not len(metric.weights) and n_columns < 2**16
-        dtype = np.dtype(np.float32 if single else np.float64)
-        self._margin = space.margin(dtype)
-        #: A point whose straight distance is beyond its query's cut is not wanted.
-        self.cuts: Doubles = space.cuts(answers.radii, self._margin)
-        self._norm = metric.p, space.stretches.astype(dtype), bool(len(metric.weights))
-        self._probes = self.queries.astype(dtype)
-        if metric.kind == COSINE:
-            self._probes[~self.queries.any(axis=1)] = math.nan  # a zero vector has no chord to estimate
-        shape = len(queries), answers.k if self._estimating else 0
-        self._estimates, self._held = np.full(shape, math.inf), np.full(shape, VACANT)
-
-    def offer(self, pairs: Pairs) -> int:
-        """Take these pairs into account, and return how many of them were of no use."""
-        space, kept, ruled_out = self._space, len(pairs), 0
-        if self._estimating:
-            data = space.points, space.lengths, self._probes
-            margin = tuple(self._margin)
-            kept, ruled_out = shortlist(self._norm, margin, *data, pairs, self.cuts, self._estimates, self._held)
-        if kept:
-            self._measure(pairs[:kept])
-            if self._bounded and self._answers.k:
-                np.minimum(self.cuts, space.cuts(self._answers.radii, self._margin), out=self.cuts)
-        return ruled_out
-
-    def finish(self) -> Iterator[None]:
-        """Measure the points that were held back."""
-        if self._estimating:
-            filled = self._held != VACANT
-            pairs = np.column_stack([filled.nonzero()[0], self._held[filled]])
-            for start in range(0, len(pairs), self.batch):
-                self._measure(pairs[start : start + self.batch])
-                yield
-
-    def _measure(self, pairs: Pairs) -> None:
-        space, measured = self._space, np.empty(len(pairs))
-        measure(space.metric, space.points, space.lengths, self.queries, pairs, measured)
-        self._answers.add(pairs, measured)

@@ -4,7 +4,7 @@ A straight distance is the Lp distance itself, or for cosine and haversine the c
 """
 
 import math
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,16 +13,14 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, HAVERSINE, Metric
+from trivium.neighbors.scan.estimate import POWER_ERROR
 from trivium.neighbors.scan.measure import measure_lengths
 
 NO_LENGTHS: Doubles = frozen(np.empty((0, 2)))
 
 
-class Margin(NamedTuple):
-    """A point whose estimate is above `value * factor + extra` is farther than one whose estimate is `value`."""
-
-    factor: float
-    extra: float
+#: (factor, extra): a point whose estimate is above `value * factor + extra` is farther than one with `value`.
+Margin: TypeAlias = tuple[float, float]
 
 
 def has_bounds(metric: Metric) -> bool:
@@ -49,6 +47,8 @@ class Space:
         self.lengths = _lengths(points, n_jobs) if metric.kind == COSINE else NO_LENGTHS
         self.is_normed = metric.kind != HAMMING and has_bounds(metric)
         n_columns = self.points.shape[1]
+        #: The bits of an estimate that give way to its row.
+        self.row_mask = (1 << len(points).bit_length()) - 1
         #: Columns stretched by these need no weights.
         self.stretches = np.ones(n_columns)
         if self.is_normed and len(metric.weights):
@@ -71,8 +71,11 @@ class Space:
         """The margin for estimates made in this precision."""
         unit, n_columns = float(np.finfo(dtype).eps) / 2, self.points.shape[1]
         relative = (n_columns / 32 + 24) * unit + (n_columns + 1024) * 2.0**-53 / min(self.metric.p, 1)
+        relative += self.row_mask * 2.0**-52
+        if self.metric.p not in (1, 2, math.inf):
+            relative += POWER_ERROR / min(self.metric.p, 1)
         absolute = 4 * unit + (n_columns + 16) * 2.0**-52 if self.metric.kind == COSINE else 2.0**-1022
-        return Margin(1 + 3 * relative, 3 * absolute)
+        return 1 + 3 * relative, 3 * absolute
 
     def cuts(self, radii: Doubles, margin: Margin) -> Doubles:
         """The straight distances, widened by the margin, beyond which no point is within the radii."""
@@ -81,4 +84,4 @@ class Space:
                 radii = np.sqrt(2 * np.maximum(radii, 0))
             elif self.metric.kind == HAVERSINE:
                 radii = 2 * np.sin(radii.clip(0, math.pi) / 2)
-            return radii * margin.factor + margin.extra
+            return radii * margin[0] + margin[1]

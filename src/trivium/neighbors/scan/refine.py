@@ -1,0 +1,78 @@
+"""The last two stages of a dense scan, for one block of queries."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles, Floats
+from trivium.neighbors.metrics import COSINE
+from trivium.neighbors.scan.answers import Answers
+from trivium.neighbors.scan.estimate import shortlist
+from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.held import MOST_HELD, hold_back, list_held, no_keys
+from trivium.neighbors.scan.measure import measure
+from trivium.neighbors.scan.space import Space
+
+
+class Measurer:
+    """Measures every pair that it is offered."""
+
+    def __init__(self, space: Space, queries: Floats, answers: Answers) -> None:
+        self._space, self._answers, self.queries = space, answers, space.embed(queries)
+        #: The pairs that can be measured in well under a second.
+        self.batch = min(2**15, 2 ** (25 if space.metric.p in (1, 2, math.inf) else 22) // queries.shape[1] + 1)
+
+    def offer(self, pairs: Pairs) -> int:
+        """Take these pairs into account, and return how many of them a finer grid might have ruled out."""
+        self._measure(pairs)
+        return 0
+
+    def finish(self) -> Iterator[None]:
+        yield from ()
+
+    def _measure(self, pairs: Pairs) -> None:
+        space, measured = self._space, np.empty(len(pairs))
+        measure(space.metric, space.points, space.lengths, self.queries, pairs, measured)
+        self._answers.add(pairs, measured)
+
+
+class Refiner(Measurer):
+    """Measures only the pairs that an estimate cannot rule out, and keeps the cuts that a sweep needs."""
+
+    def __init__(self, space: Space, queries: Floats, answers: Answers) -> None:
+        super().__init__(space, queries, answers)
+        metric = space.metric
+        single = (
+            queries.dtype == space.points.dtype == np.float32
+            and not len(metric.weights)
+            and metric.p in (1, 2, math.inf)
+        )
+        self._probes = self.queries.astype(np.float32 if single and queries.shape[1] < 2**20 else np.float64)
+        if metric.kind == COSINE:
+            self._probes[~self.queries.any(axis=1)] = math.nan  # a zero vector has no chord to estimate
+        self._norm = metric.p, space.stretches.astype(self._probes.dtype), bool(len(metric.weights))
+        self._margin = space.margin(self._probes.dtype)
+        #: A point whose straight distance is beyond its query's cut is not wanted.
+        self.cuts: Doubles = np.full(len(queries), math.inf) if answers.k else space.cuts(answers.radii, self._margin)
+        self._n_held = answers.k if answers.k <= MOST_HELD else 0
+        self._keys = no_keys(len(queries), self._n_held)
+
+    def offer(self, pairs: Pairs) -> int:
+        space, margin, cuts, estimates = self._space, self._margin, self.cuts, np.empty(len(pairs))
+        kept = near = shortlist(self._norm, space.points, space.lengths, self._probes, cuts, pairs, estimates)
+        if self._n_held:
+            kept = hold_back(self._n_held, space.row_mask, margin, pairs[:near], estimates, cuts, self._keys)
+        if kept:
+            self._measure(pairs[:kept])
+        if kept and self._answers.k:  # where nothing is held, as at extreme magnitudes, only this lowers the cuts
+            np.minimum(cuts, space.cuts(self._answers.radii, margin), out=cuts)
+        return len(pairs) - near
+
+    def finish(self) -> Iterator[None]:
+        """Measure the points that were held back."""
+        pairs = np.empty((len(self._keys) * self._n_held, 2), np.intp)
+        pairs = pairs[: list_held(self._n_held, self._space.row_mask, self._keys, pairs)]
+        for start in range(0, len(pairs), self.batch):
+            self._measure(pairs[start : start + self.batch])
+            yield

@@ -1,0 +1,226 @@
+import math
+import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.metrics import pairwise_distances
+
+from tests.neighbors.scan.cases import METRICS, SHAPES, assert_exact, metric_for, reference_distances
+from trivium.neighbors.metrics import COSINE, EUCLIDEAN, HAMMING, HAVERSINE, Metric
+from trivium.neighbors.scan import refine
+from trivium.neighbors.scan.index import ScanIndex
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """Counts the pairs that reach the second and the third stage."""
+    counts = {"shortlist": 0, "measure": 0}
+
+    def count(name):
+        stage = getattr(refine, name)
+
+        def counting(*arguments):
+            counts[name] += len(arguments[-1])
+            return stage(*arguments)
+
+        monkeypatch.setattr(refine, name, counting)
+
+    for name in counts:
+        count(name)
+    return counts
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape)
+
+
+def by_sorting(points, queries, k):
+    """The Euclidean definition, for more points than the reference has time for."""
+    totals = np.zeros((len(queries), len(points)))
+    for column in range(points.shape[1]):
+        totals += (points[:, column].astype(float) - queries[:, column, None]) ** 2
+    rows = np.sqrt(totals).argsort(kind="stable")[:, :k]
+    return np.take_along_axis(np.sqrt(totals), rows, 1), rows
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", METRICS)
+def test_every_metric_on_every_shape_of_data(name, shape):
+    random = np.random.default_rng(0)
+    data = SHAPES[shape](random, (600 + 7, 5))
+    metric = metric_for(name, random, 5)
+    assert_exact(ScanIndex(data[7:], metric), data[7:], data[:7], metric, ks=[1, 20])
+
+
+@given(
+    name=st.sampled_from(METRICS),
+    shape=st.sampled_from(list(SHAPES)),
+    size=st.sampled_from([(1, 1), (9, 3), (130, 40), (513, 1), (513, 9), (600, 33), (520, 70)]),
+    dtypes=st.sampled_from([("f4", "f4"), ("f4", "f8"), ("f8", "f4")]),
+    seed=st.integers(0, 2**32),
+)
+def test_any_size_and_dtypes(name, shape, size, dtypes, seed):
+    random, (n_rows, n_columns) = np.random.default_rng(seed), size
+    data = SHAPES[shape](random, (n_rows + 9, n_columns)).clip(-3e38, 3e38)
+    points, queries = data[9:].astype(dtypes[0]), data[:9].astype(dtypes[1])
+    metric = metric_for(name, random, n_columns)
+    assert_exact(ScanIndex(points, metric), points, queries, metric, ks=[random.integers(n_rows) + 1, min(3, n_rows)])
+
+
+@pytest.mark.parametrize("n_rows", [40, 700])
+def test_haversine_across_the_date_line_and_the_poles(n_rows):
+    points = np.random.default_rng(0).uniform(-1, 1, (n_rows, 2)) * [math.pi / 2, math.pi]
+    points[:2] = [0.1, math.pi - 1e-9], [math.pi / 2 - 1e-9, 0]
+    queries = np.vstack([[[0.1, 1e-9 - math.pi], [math.pi / 2 - 1e-9, math.pi]], -points[:6]])
+    metric = Metric(HAVERSINE)
+    index = ScanIndex(points, metric)
+    assert_exact(index, points, queries, metric, ks=[1, 9, n_rows])
+    distances, rows = index.nearest(queries[:2], 1, None)
+    assert rows.tolist() == [[0], [1]]
+    assert distances.ravel() == pytest.approx([2e-9 * math.cos(0.1), 2e-9], rel=1e-6)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("cosine", COSINE), ("hamming", HAMMING), ("haversine", HAVERSINE)])
+def test_the_definitions_agree_with_scikit_learn(name, kind):
+    data = (normal(60, 2) * 2).round() / 4
+    data[[0, 30]] = 0
+    expected = pairwise_distances(data[:10].copy(), data[10:], metric=name)
+    distances, _ = ScanIndex(data[10:], Metric(kind)).nearest(data[:10], 50, None)
+    np.testing.assert_allclose(distances, np.sort(expected), atol=1e-14)
+
+
+def test_cosine_tells_tiny_angles_apart():
+    distances, rows = ScanIndex(np.array([[1, 3e-9], [1, 1e-9], [5, 0]]), Metric(COSINE)).nearest(np.eye(2)[:1], 3, 1)
+    assert rows.tolist() == [[2, 1, 0]]
+    assert distances[0] == pytest.approx([0, 0.5e-18, 4.5e-18], rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("points", "query", "p", "distances", "rows"),
+    [
+        (1.7e9 + np.array([0, 3, 7, 12]), 1.7e9 + 11, 2, [1, 4], [3, 2]),
+        ([3e4, 2e4, 1e4], 0, 100, [1e4, 2e4], [2, 1]),
+        ([3e200, 2e200, 1e200], 0, 2, [1e200, 2e200], [2, 1]),
+        ([9, 4, 1], 0, 0.5, [1, 4], [2, 1]),
+    ],
+)
+def test_known_answers(points, query, p, distances, rows):
+    found = ScanIndex(np.array(points, float)[:, None], Metric(p=p)).nearest(np.array([[query]], float), 2, None)
+    assert [found[0].tolist(), found[1].tolist()] == [[distances], [rows]]
+
+
+def test_neither_batch_nor_threads_change_an_answer():
+    points, queries = (normal(rows, 128, seed=rows).astype(np.float32) + 1000 for rows in (2000, 1200))
+    index = ScanIndex(points, EUCLIDEAN)
+    expected = index.nearest(queries, 5, 1)
+    np.testing.assert_array_equal([part[:50] for part in expected], by_sorting(points, queries[:50], 5))
+    with ThreadPoolExecutor(3) as pool:
+        found = pool.map(lambda count: index.nearest(queries[:count], 5, 3), [1, 200, 1200])
+    for count, answer in zip([1, 200, 1200], found, strict=True):
+        np.testing.assert_array_equal(answer, [part[:count] for part in expected])
+    inside = index.within(queries, expected[0][:, -1].copy(), 3, with_distances=False)
+    np.testing.assert_array_equal(inside.indices.reshape(-1, 5), np.sort(expected[1]))
+
+
+@pytest.mark.parametrize("k", [1024, 1025, 5000])
+def test_large_k(k):
+    points, queries = normal(5000, 6), normal(60, 6, seed=1)
+    np.testing.assert_array_equal(ScanIndex(points, EUCLIDEAN).nearest(queries, k, None), by_sorting(points, queries, k))
+
+
+def _with(data, place, values):
+    data[place] = values
+    return data
+
+
+AWKWARD = {
+    "distinct": lambda x, q: (x, q),
+    "offset": lambda x, q: (x + 1.7e9, q + 1.7e9),
+    "identical": lambda x, q: (x * 0 + 1, q),
+    "mostly identical": lambda x, q: (_with(x, np.arange(len(x)) % 10 > 0, 0), q),
+    "outliers": lambda x, q: (_with(x, np.s_[::50], 1e9 * x[::50]), q),
+    "unequal scales": lambda x, q: (x * np.geomspace(1, 1e4, 16), q * np.geomspace(1, 1e4, 16)),
+    "sorted by time": lambda x, q: (_with(x, np.s_[:, 0], np.arange(len(x))), _with(q, np.s_[:, 0], 19_000)),
+    "two far clusters": lambda x, q: (_with(x, np.s_[::2], x[::2] + 200), q),
+    "far queries": lambda x, q: (x, q + 20),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_the_filters_hold_up_on_awkward_data(name, work):
+    points, queries = AWKWARD[name](normal(20_000, 16), normal(200, 16, seed=1))
+    distances, rows = ScanIndex(points, EUCLIDEAN).nearest(queries, 5, 1)
+    np.testing.assert_array_equal([distances[:10], rows[:10]], by_sorting(points, queries[:10], 5))
+    assert work["shortlist"] < 0.06 * 20_000 * 200
+    assert work["measure"] < 2 * 5 * 200
+
+
+@pytest.mark.parametrize("n_rows", [5, 700])
+@pytest.mark.parametrize(("value", "word"), [(math.nan, "NaN"), (-math.inf, "infinity")])
+def test_a_value_that_is_not_finite_is_named(n_rows, value, word):
+    good = normal(n_rows, 4)
+    bad = _with(good.copy(), (3, 2), value)
+    message = f"{word} at row 3, column 2"
+    with pytest.raises(ValueError, match=message):
+        ScanIndex(bad, EUCLIDEAN)
+    with pytest.raises(ValueError, match=message):
+        ScanIndex(good, EUCLIDEAN).nearest(bad, 1, None)
+    with pytest.raises(ValueError, match=message):
+        ScanIndex(good, EUCLIDEAN).within(bad, np.ones(n_rows), None, with_distances=True)
+
+
+@pytest.mark.parametrize(
+    ("metric", "n_columns", "message"),
+    [
+        (Metric(box=np.ones(3)), 3, "periodic box"),
+        (Metric(HAVERSINE), 3, "2 dimensions"),
+        (Metric(weights=np.ones(2)), 3, "2 weights for 3 columns"),
+        (EUCLIDEAN, 4, "4 columns"),
+    ],
+)
+def test_what_does_not_fit_is_refused(metric, n_columns, message):
+    with pytest.raises(ValueError, match=message):
+        ScanIndex(normal(5, 3), metric).nearest(normal(1, n_columns), 1, None)
+
+
+def test_no_queries():
+    index = ScanIndex(normal(600, 3), EUCLIDEAN)
+    assert [part.shape for part in index.nearest(np.empty((0, 3)), 2, None)] == [(0, 2), (0, 2)]
+    assert [part.tolist() for part in index.within(np.empty((0, 3)), np.empty(0), 1, with_distances=True)] == [[0], [], []]
+
+
+def test_it_owns_its_points_and_pickles():
+    points, queries = normal(600, 5), normal(9, 5, seed=1)
+    index, original = ScanIndex(points, EUCLIDEAN), points.copy()
+    points[:] = 0
+    for each in (index, pickle.loads(pickle.dumps(index))):
+        np.testing.assert_array_equal(each.points(), original)
+        np.testing.assert_array_equal(each.nearest(queries, 3, None), by_sorting(original, queries, 3))
+
+
+def test_integer_points_and_sparse_queries():
+    points, queries = np.random.default_rng(0).integers(256, size=(2, 600, 5), dtype=np.uint8)
+    index, queries = ScanIndex(points, EUCLIDEAN), queries[:9].astype(float)
+    expected = reference_distances(points, queries, EUCLIDEAN).min(axis=1, keepdims=True)
+    np.testing.assert_array_equal(index.nearest(sparse.csr_array(queries), 1, None)[0], expected)
+
+
+@pytest.mark.parametrize("n_columns", [1, 4, 65])
+def test_memory_is_bounded(n_columns):
+    points, queries = normal(50_000, n_columns).astype(np.float32), normal(2000, n_columns, seed=1) + 20
+    ScanIndex(points[:600], EUCLIDEAN).nearest(queries, 1, 1)  # compiling takes memory too
+    tracemalloc.start()
+    try:
+        index = ScanIndex(points, EUCLIDEAN)
+        tracemalloc.reset_peak()
+        index.nearest(queries, 1, 1)
+        kept, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert kept < 2.5 * points.nbytes + 16 * len(points)
+    assert peak - kept < 8e6

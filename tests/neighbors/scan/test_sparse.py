@@ -1,0 +1,89 @@
+import math
+import pickle
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from tests.neighbors.scan.cases import METRICS, SHAPES, assert_exact, metric_for
+from trivium.neighbors.metrics import COSINE, EUCLIDEAN, HAVERSINE, Metric
+from trivium.neighbors.scan import sparse as module
+from trivium.neighbors.scan.index import ScanIndex
+from trivium.neighbors.scan.sparse import SparseIndex
+
+
+def documents(n_rows, n_columns, dtype=np.float64, seed=0):
+    return sparse.random_array((n_rows, n_columns), density=6 / n_columns, format="csr", dtype=dtype, rng=seed)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", METRICS)
+def test_every_metric_on_every_shape_of_data(name, shape):
+    random = np.random.default_rng(0)
+    data = SHAPES[shape](random, (100, 6)) * (random.random((100, 6)) < 0.4)
+    data[[0, 50]] = 0
+    metric = metric_for(name, random, 6)
+    index = SparseIndex(sparse.csr_array(data[5:]), metric)
+    assert_exact(index, data[5:], data[:5], metric, ks=[1, 20, 95], form=sparse.csr_array)
+
+
+@pytest.mark.parametrize("name", ["cosine", "hamming", "1", "2", "3 weighted", "inf"])
+def test_sparse_equals_dense(name):
+    points, queries = documents(3000, 60, np.float32), documents(40, 60, seed=1)
+    points.data[::7] = 0  # stored zeros
+    metric = metric_for(name, np.random.default_rng(0), 60)
+    index, dense = SparseIndex(points, metric), ScanIndex(points.toarray(), metric)
+    expected = dense.nearest(queries.toarray(), 7, None)
+    np.testing.assert_array_equal(index.nearest(queries, 7, None), expected)
+    np.testing.assert_array_equal(index.nearest(queries.toarray(), 7, None), expected)
+    radii = expected[0][:, -1] * np.tile([1, math.inf], 20)
+    found = (each.within(queries, radii, None, with_distances=True) for each in (index, dense))
+    for ours, theirs in zip(*found, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_billion_columns_cost_nothing():
+    points, queries = documents(50, 400), documents(9, 400, seed=1)
+
+    def spread(matrix):
+        return sparse.csr_array((matrix.data, matrix.indices * 2**21, matrix.indptr), (matrix.shape[0], 2**30))
+
+    found = SparseIndex(spread(points), EUCLIDEAN).nearest(spread(queries), 3, None)
+    np.testing.assert_array_equal(found, ScanIndex(points.toarray(), EUCLIDEAN).nearest(queries, 3, None))
+
+
+def test_no_stored_values():
+    nothing = sparse.csr_array((3, 4))
+    distances, rows = SparseIndex(nothing, Metric(COSINE)).nearest(nothing[:1], 2, None)
+    assert (distances.tolist(), rows.tolist()) == ([[1, 1]], [[0, 1]])
+
+
+@pytest.mark.parametrize("metric", [EUCLIDEAN, Metric(COSINE)])
+def test_duplicates_and_empty_queries_are_not_measured_against_everything(metric, monkeypatch):
+    sizes, measure = [], module.measure
+    monkeypatch.setattr(module, "measure", lambda *arguments: (sizes.append(len(arguments[-1])), measure(*arguments)))
+    distinct = documents(2000, 500)
+    points = sparse.vstack([distinct, distinct[np.zeros(3000, int)]], format="csr")
+    queries = sparse.vstack([distinct[:1] * 1.1, sparse.csr_array((1, 500))], format="csr")
+    _, rows = SparseIndex(points, metric).nearest(queries, 3, None)
+    assert rows[0].tolist() == [0, 2000, 2001]
+    assert sum(sizes) < 20
+
+
+def test_it_owns_its_points_and_pickles():
+    points = documents(30, 20)
+    index, original = SparseIndex(points, EUCLIDEAN), points.toarray()
+    points.data[:] = 0
+    for each in (index, pickle.loads(pickle.dumps(index))):
+        np.testing.assert_array_equal(each.points().toarray(), original)
+        assert_exact(each, original, original[:3], EUCLIDEAN, ks=[2])
+
+
+def test_bad_input_is_named():
+    good, bad = sparse.csr_array(np.eye(3)), sparse.csr_array(np.diag([1, math.nan, 1]))
+    with pytest.raises(ValueError, match="NaN at row 1, column 1"):
+        SparseIndex(bad, EUCLIDEAN)
+    with pytest.raises(ValueError, match="NaN at row 1, column 1"):
+        SparseIndex(good, EUCLIDEAN).nearest(bad, 1, None)
+    with pytest.raises(ValueError, match="dense"):
+        SparseIndex(good[:, :2], Metric(HAVERSINE))
