@@ -22,12 +22,14 @@ def lp_distance(x, query, p=2, weights=None, box=None):
         return result
 
     unit = 1.0 if 2.0**-900 <= total(1.0) < math.inf else largest
-    return unit * _power(total(unit), 1 / p, root=p == 2)
+    return unit * _power(total(unit), 1 / p, root=True)
 
 
 def _power(base, exponent, root=False):
     try:
-        return math.sqrt(base) if root else base * base if exponent == 2 else base**exponent
+        if root:
+            return math.sqrt(base) if exponent == 0.5 else base**exponent
+        return base * base if exponent == 2 else base**exponent
     except OverflowError:
         return math.inf
 
