@@ -130,7 +130,9 @@ def test_neither_batch_nor_threads_change_an_answer():
 @pytest.mark.parametrize("k", [1024, 1025, 5000])
 def test_large_k(k):
     points, queries = normal(5000, 6), normal(60, 6, seed=1)
-    np.testing.assert_array_equal(ScanIndex(points, EUCLIDEAN).nearest(queries, k, None), by_sorting(points, queries, k))
+    np.testing.assert_array_equal(
+        ScanIndex(points, EUCLIDEAN).nearest(queries, k, None), by_sorting(points, queries, k)
+    )
 
 
 def _with(data, place, values):
@@ -191,7 +193,11 @@ def test_what_does_not_fit_is_refused(metric, n_columns, message):
 def test_no_queries():
     index = ScanIndex(normal(600, 3), EUCLIDEAN)
     assert [part.shape for part in index.nearest(np.empty((0, 3)), 2, None)] == [(0, 2), (0, 2)]
-    assert [part.tolist() for part in index.within(np.empty((0, 3)), np.empty(0), 1, with_distances=True)] == [[0], [], []]
+    assert [part.tolist() for part in index.within(np.empty((0, 3)), np.empty(0), 1, with_distances=True)] == [
+        [0],
+        [],
+        [],
+    ]
 
 
 def test_it_owns_its_points_and_pickles():

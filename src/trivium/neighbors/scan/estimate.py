@@ -33,6 +33,9 @@ _LN2 = math.log(2)
 _PAIRS_AHEAD, _COLUMNS_AHEAD = 6, 128
 
 
+#: The values of p that need no `_power`.
+PLAIN_POWERS = (1, 2, math.inf)
+
 #: `_power` is off by a share of at most this, times p if p is above 1.
 POWER_ERROR = 2.0**-16
 
@@ -59,12 +62,12 @@ def _power(bases: Lanes, p: float) -> Lanes:
 
 
 @helper(inline=False)
-def _sum_of_powers(p: float, point: Floats, query: Floats, stretches: Floats) -> float:
+def _sum_of_powers(p: float, point: Floats, query: Floats, weights: Floats) -> float:
     total = splat(0.0, 8)
     for at in range(0, len(query), 8):
         left = len(query) - at
         gap = convert(load_first(point, at, left, 8), np.float64) - convert(load_first(query, at, left, 8), np.float64)
-        total += _power(absolute(gap) * convert(load_first(stretches, at, left, 8), np.float64), p)
+        total += _power(absolute(gap), p) * convert(load_first(weights, at, left, 8), np.float64)
     return lane_sum(total)
 
 
@@ -122,7 +125,11 @@ def shortlist(
     pairs: Pairs,
     estimates: Doubles,
 ) -> int:
-    """Move to the front the pairs whose estimates are not beyond their cuts, and return their number."""
+    """Move to the front the pairs whose estimates are not beyond their cuts, and return their number.
+
+    `norm` is p, a multiplier for each column, and whether there are weights. The multipliers stretch the gaps
+    if p is 1, 2 or ∞. For any other p they are the weights, since a stretched gap could underflow and still count.
+    """
     p, stretches, stretched = norm
     kept, n_columns = 0, points.shape[1]
     for at in range(len(pairs)):

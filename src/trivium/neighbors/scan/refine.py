@@ -8,7 +8,7 @@ import numpy as np
 from trivium._inputs.arrays import Doubles, Floats
 from trivium.neighbors.metrics import COSINE
 from trivium.neighbors.scan.answers import Answers
-from trivium.neighbors.scan.estimate import shortlist
+from trivium.neighbors.scan.estimate import PLAIN_POWERS, shortlist
 from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.held import MOST_HELD, hold_back, list_held, no_keys
 from trivium.neighbors.scan.measure import measure
@@ -21,7 +21,7 @@ class Measurer:
     def __init__(self, space: Space, queries: Floats, answers: Answers) -> None:
         self._space, self._answers, self.queries = space, answers, space.embed(queries)
         #: The pairs that can be measured in well under a second.
-        self.batch = min(2**15, 2 ** (25 if space.metric.p in (1, 2, math.inf) else 22) // queries.shape[1] + 1)
+        self.batch = min(2**15, 2 ** (25 if space.metric.p in PLAIN_POWERS else 22) // queries.shape[1] + 1)
 
     def offer(self, pairs: Pairs) -> int:
         """Take these pairs into account, and return how many of them a finer grid might have ruled out."""
@@ -42,16 +42,13 @@ class Refiner(Measurer):
 
     def __init__(self, space: Space, queries: Floats, answers: Answers) -> None:
         super().__init__(space, queries, answers)
-        metric = space.metric
-        single = (
-            queries.dtype == space.points.dtype == np.float32
-            and not len(metric.weights)
-            and metric.p in (1, 2, math.inf)
-        )
+        metric, weighted = space.metric, bool(len(space.metric.weights))
+        single = queries.dtype == space.points.dtype == np.float32 and metric.p in PLAIN_POWERS and not weighted
         self._probes = self.queries.astype(np.float32 if single and queries.shape[1] < 2**20 else np.float64)
         if metric.kind == COSINE:
             self._probes[~self.queries.any(axis=1)] = math.nan  # a zero vector has no chord to estimate
-        self._norm = metric.p, space.stretches.astype(self._probes.dtype), bool(len(metric.weights))
+        multipliers = metric.weights if weighted and metric.p not in PLAIN_POWERS else space.stretches
+        self._norm = metric.p, multipliers.astype(self._probes.dtype), weighted
         self._margin = space.margin(self._probes.dtype)
         #: A point whose straight distance is beyond its query's cut is not wanted.
         self.cuts: Doubles = np.full(len(queries), math.inf) if answers.k else space.cuts(answers.radii, self._margin)

@@ -13,7 +13,7 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, HAVERSINE, Metric
-from trivium.neighbors.scan.estimate import POWER_ERROR
+from trivium.neighbors.scan.estimate import PLAIN_POWERS, POWER_ERROR
 from trivium.neighbors.scan.measure import measure_lengths
 
 NO_LENGTHS: Doubles = frozen(np.empty((0, 2)))
@@ -72,7 +72,7 @@ class Space:
         unit, n_columns = float(np.finfo(dtype).eps) / 2, self.points.shape[1]
         relative = (n_columns / 32 + 24) * unit + (n_columns + 1024) * 2.0**-53 / min(self.metric.p, 1)
         relative += self.row_mask * 2.0**-52
-        if self.metric.p not in (1, 2, math.inf):
+        if self.metric.p not in PLAIN_POWERS:
             relative += POWER_ERROR / min(self.metric.p, 1)
         absolute = 4 * unit + (n_columns + 16) * 2.0**-52 if self.metric.kind == COSINE else 2.0**-1022
         return 1 + 3 * relative, 3 * absolute
