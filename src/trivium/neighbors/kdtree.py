@@ -165,25 +165,19 @@ class KDTree:
         distances, indices : arrays of shape (..., k), without the last axis for k=1
             A missing neighbour has an infinite distance and the index `n`.
         """
+        most, ranks = _ranks(k)
         matrix, shape = self._matrix(x)
-        ranks = None if isinstance(k, int) else np.asarray(k)
-        if ranks is not None and not (ranks.size and ranks.ndim <= 1 and ranks.dtype.kind in "iu"):
-            raise ValueError("k must be an integer or a sequence of integers")
-        least, most = (k, k) if ranks is None else (int(ranks.min()), int(ranks.max()))
-        if least < 1:
-            raise ValueError(f"k must be at least 1, got {least}")
         if not distance_upper_bound >= 0:
             raise ValueError(f"distance_upper_bound must be non-negative, got {distance_upper_bound}")
-        listed = ranks is not None and ranks.ndim == 1
-        if listed:
+        if ranks is not None:
             most = min(most, len(self._forest) + 1)  # every later neighbour is missing too
         metric = self._metric(p)
         queries, bound = embedded_queries(matrix, metric), float(distance_upper_bound)
         distances, rows = self._forest.nearest(queries, metric, most, thread_count(workers), bound, _eps(eps))
-        if listed:
+        if ranks is not None:
             places = np.minimum(ranks, most) - 1
             distances, rows = distances[:, places], rows[:, places]
-        if listed or most > 1:
+        if ranks is not None or most > 1:
             shape += (rows.shape[1],)
         return distances.reshape(shape)[()], rows.reshape(shape)[()]
 
@@ -199,7 +193,7 @@ class KDTree:
     ) -> Any:
         """The indices at or inside distance `r` of each point in `x`: a list, or an object array of lists.
 
-        `r` is one radius or one for each point. The lists ascend unless `return_sorted` is False, and
+        `r` is one radius or one for each point. The lists always ascend, whatever `return_sorted` says, and
         `return_length` gives only their lengths. `query_ball_flat` is quicker where arrays will do.
         """
         matrix, shape = self._matrix(x)
@@ -207,8 +201,7 @@ class KDTree:
         queries, radii = embedded_queries(matrix, metric), _radii(r, shape, eps)
         if return_length:
             return self._forest.count(queries, metric, radii[:, None], n_jobs).reshape(shape)[()]
-        by_row = return_sorted is None or bool(return_sorted)
-        lists = _lists(self._forest.within(queries, metric, radii, n_jobs, with_distances=False, by_row=by_row))
+        lists = _lists(self._forest.within(queries, metric, radii, n_jobs, with_distances=False))
         return np.fromiter(lists, object, len(lists)).reshape(shape)[()]
 
     def query_ball_flat(
@@ -268,7 +261,7 @@ class KDTree:
         shells = other._forest.count(queries, self._metric(p), frozen(radii[None, order]), 1, weighed)[0]
         counts = np.empty_like(shells)
         counts[order] = shells.cumsum() if cumulative else shells
-        return counts if np.ndim(r) else counts.item()
+        return counts if np.ndim(r) else counts.item() if weighed is None else counts[0]
 
     def sparse_distance_matrix(
         self, other: "KDTree", max_distance: float, p: float = 2.0, output_type: str = "dok_matrix"
@@ -357,6 +350,18 @@ def _real(x: ArrayLike) -> Floats:
     if array.dtype.kind == "c":
         raise TypeError("KDTree does not work with complex data")
     return kernel_floats(array)
+
+
+def _ranks(k: int | Sequence[int]) -> tuple[int, Rows | None]:
+    """The most neighbours that `k` asks for, and which of them if it is a list."""
+    if type(k) is int and k > 0:
+        return k, None
+    ranks = np.asarray(k)
+    if not (ranks.size and ranks.ndim <= 1 and ranks.dtype.kind in "iu"):
+        raise ValueError("k must be an integer or a sequence of integers")
+    if ranks.min() < 1:
+        raise ValueError(f"k must be at least 1, got {ranks.min()}")
+    return int(ranks.max()), ranks.astype(np.intp) if ranks.ndim else None
 
 
 def _eps(eps: float) -> float:

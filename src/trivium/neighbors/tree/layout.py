@@ -29,7 +29,7 @@ Links = NDArray[np.uint32]
 
 
 class Tree(NamedTuple):
-    #: (columns, slots + LEAF). A leaf's points take consecutive slots, and copies of a point are in the order of their rows.
+    #: (columns, slots + LEAF). A leaf takes consecutive slots. Copies of a point are in the order of their rows.
     columns: Floats
     #: The row that each slot holds, or ABSENT.
     rows: NDArray[np.int32]
