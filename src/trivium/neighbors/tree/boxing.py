@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.hints import keep_rolled
 from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, HOME, LEAF, LEFT, START, TOP, Links, Tree
 
 
@@ -44,15 +45,18 @@ def gather_nodes(links: Links, spans: Links, children: Links, parents: Links, sc
         while n_members < FAN:
             largest = 0
             for lane in range(n_members):
+                keep_rolled()
                 largest = lane if n_leaves[members[lane]] > n_leaves[members[largest]] else largest
             if n_leaves[members[largest]] <= full_subtree:
                 break
             for lane in range(n_members, largest + 1, -1):
+                keep_rolled()
                 members[lane] = members[lane - 1]
             members[largest] = links[members[largest], LEFT]
             members[largest + 1] = members[largest] + 1
             n_members += 1
         for lane in range(n_members - 1, -1, -1):
+            keep_rolled()
             pending_parts[n_pending], pending_children[n_pending] = members[lane], node * FAN + lane
             n_pending += 1
     return n_nodes, n_levels
@@ -64,6 +68,7 @@ def _fit_box(tree: Tree, child: int) -> None:
     below, start, count = tree.children[child, BELOW], tree.children[child, START], tree.children[child, COUNT]
     held = lanes.lane_numbers(np.int32, LEAF) < min(count, LEAF)  # a larger leaf repeats one point
     for column in range(n_columns):
+        keep_rolled()
         if not count:
             low = high = math.nan
         elif below:
@@ -91,11 +96,14 @@ def remove_rows(tree: Tree, leaves: NDArray[np.int32], leaf_of: NDArray[np.int32
         start = np.int64(tree.children[leaf, START])
         kept, stop = start, start + tree.children[leaf, COUNT]
         for slot in range(start, stop):
+            keep_rolled()
             tree.rows[kept] = tree.rows[slot]
             for column in range(len(tree.columns)):
+                keep_rolled()
                 tree.columns[column, kept] = tree.columns[column, slot]
             kept += leaf_of[tree.rows[slot] - first_row] != ABSENT
         for slot in range(kept, stop):
+            keep_rolled()
             tree.rows[slot] = ABSENT
         child = np.int64(leaf)
         while True:

@@ -7,13 +7,14 @@ import numpy as np
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.hints import keep_rolled
 from trivium._runtime.lanes import Lanes
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.gauge import Gauge, add_gaps, ceiling_of, limit_for, shorter_way
 from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, LEAF, START, Links, Tree
+from trivium.neighbors.tree.measuring import box_gaps, box_totals, distance_to, key_of, leaf_keys
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
-from trivium.neighbors.tree.sorting import Pool
-from trivium.neighbors.tree.walk import box_gaps, box_totals, collect, point_totals, settle
+from trivium.neighbors.tree.walk import slots_of
 
 
 class Weights(NamedTuple):
@@ -36,6 +37,7 @@ def _farthest_totals(tree: Tree, gauge: Gauge | None, query: Doubles, node: int)
     """For each child, a total that none of its points is above."""
     totals = lanes.splat(0.0, FAN)
     for column in range(len(query)):
+        keep_rolled()
         nearest, farthest = box_gaps(tree, node, column, query[column])
         totals = add_gaps(gauge, totals, shorter_way(gauge, farthest, nearest, column), column)
     return totals
@@ -76,7 +78,6 @@ def count_shells(
     radii: Doubles,
     weights: Weights | None,
     pending: Links,
-    pool: Pool,
     tally: np.ndarray,
 ) -> None:
     """Add to `tally[line, j]` the points with `radii[line, j - 1] < distance <= radii[line, j]`.
@@ -88,7 +89,7 @@ def count_shells(
         upcoming(plan, step, queries)
         line = min(row, len(radii) - 1)
         query, edges, shells = queries[row], radii[line], tally[line]
-        limit = limit_for(gauge, edges[-1])
+        limit = limit_for(gauge, max(edges[-1], 0.0))
         pending[0], n_pending = 0, 1
         while n_pending:
             n_pending -= 1
@@ -106,11 +107,13 @@ def count_shells(
                 if tree.children[child, BELOW]:
                     pending[n_pending], n_pending = tree.children[child, BELOW], n_pending + 1
                     continue
-                start, size = np.int64(tree.children[child, START]), np.int64(tree.children[child, COUNT])
-                count = collect(point_totals(tree, gauge, query, start), start, size, limit, pool.keys, pool.tags, 0)
-                settle(tree, metric, gauge, query, pool.keys, pool.tags, 0, count)
-                if count and size > LEAF:  # copies of one point
-                    shells[_shell(edges, pool.keys[0])] += _weight_of_child(tree, weights, row, child)
+                start, size = slots_of(tree, child)
+                if size > LEAF:  # copies of one point
+                    shell = _shell(edges, distance_to(tree, metric, gauge, query, start))
+                    shells[shell] += _weight_of_child(tree, weights, row, child)
                     continue
-                for at in range(count):
-                    shells[np.uint64(_shell(edges, pool.keys[at]))] += _weight_of_row(weights, row, pool.tags[at])
+                chosen = ~lanes.bits(leaf_keys(tree, gauge, query, start, size) > key_of(limit)) & (2**LEAF - 1)
+                while chosen:
+                    slot, chosen = start + lanes.lowest_bit(chosen), chosen & chosen - 1
+                    shell = _shell(edges, distance_to(tree, metric, gauge, query, slot))
+                    shells[np.uint64(shell)] += _weight_of_row(weights, row, tree.rows[slot])

@@ -9,6 +9,7 @@ from trivium._inputs.arrays import Floats
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.compress import store_chosen
+from trivium._runtime.hints import keep_rolled
 from trivium.neighbors.tree.layout import AXIS, LEFT, Cuts, Links
 
 STEP = 8
@@ -54,6 +55,7 @@ def _midpoint_cut(columns: Floats, start: int, stop: int) -> tuple[int, float]:
     for column in range(len(columns)):
         low = high = np.float64(columns[column, start])
         for slot in range(np.uint64(start), np.uint64(stop)):
+            keep_rolled()
             coordinate = columns[column, slot]
             low, high = coordinate if coordinate < low else low, coordinate if coordinate > high else high
         if high - low > widest:
@@ -67,6 +69,7 @@ def _mark_left(columns: Floats, at: int, count: int, value: float, goes_left: ND
     """One bit for each of `count` coordinates: whether it is below the value. Returns how many are."""
     n_left = 0
     for step in range((count + STEP - 1) // STEP):
+        keep_rolled()
         below = lanes.bits(lanes.convert(lanes.load(columns, at + step * STEP, STEP), np.float64) < value)
         goes_left[step] = below & ((1 << min(STEP, count - step * STEP)) - 1)
         n_left += lanes.count_bits(goes_left[step])
@@ -79,10 +82,12 @@ def _partition(values: np.ndarray, at: int, count: int, goes_left: NDArray[np.ui
     following = lanes.load(values, at + count, STEP)  # whole vectors are stored, past the end too
     left, right = at, 0
     for step in range((count + STEP - 1) // STEP):
+        keep_rolled()
         items, marks = lanes.load(values, at + step * STEP, STEP), np.int64(goes_left[step])
         left = store_chosen(values, left, items, marks)
         right = store_chosen(spare, right, items, ~marks)
     for done in range(0, at + count - left, STEP):
+        keep_rolled()
         lanes.store(values, left + done, lanes.load(spare, done, STEP))
     lanes.store(values, at + count, following)
 

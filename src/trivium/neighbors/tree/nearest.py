@@ -1,8 +1,8 @@
-"""The k nearest points of each query.
+"""The nearest point, or the k nearest, of each query.
 
-Keeping the best k in order while searching costs more than the search. So candidates within a limit
-are only collected, and sorted when there are too many or at the end. The first limit is a guess from
-the queries just before, which lie nearby; when it holds fewer than k points, the search is redone.
+Keeping the best k in order while searching costs more than the search. So candidates within a radius
+are only collected, and sorted when there are too many or at the end. The first radius comes from the
+queries just before, which lie nearby. It may be a guess: if it holds under k points, the search is redone.
 """
 
 import math
@@ -13,13 +13,24 @@ import numpy as np
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.compress import store_chosen
+from trivium._runtime.hints import keep_rolled
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
-from trivium.neighbors.tree.gauge import Gauge, ceiling_of, limit_for
-from trivium.neighbors.tree.layout import COUNT, LEAF, START, Tree
+from trivium.neighbors.tree.gauge import Gauge, ceiling_of, limit_for, limit_of_ties
+from trivium.neighbors.tree.layout import LEAF, Tree
+from trivium.neighbors.tree.measuring import (
+    LAST_KEY,
+    distance_to,
+    key_of,
+    leaf_keys,
+    store_slots,
+    total_above,
+    total_to,
+)
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
-from trivium.neighbors.tree.sorting import Pool, sort_pool
-from trivium.neighbors.tree.walk import DONE, Stack, collect, first_leaf, next_leaf, point_totals, settle
+from trivium.neighbors.tree.sorting import RUN, Pool, insert, make_keys_distinct, merge_runs, order_by_key
+from trivium.neighbors.tree.walk import DONE, Stack, begin_at, next_leaf, slots_of
 
 
 class Wanted(NamedTuple):
@@ -29,12 +40,87 @@ class Wanted(NamedTuple):
     slack: float
     #: The row written, beside an infinite distance, where there is no point.
     missing: int
-    #: Whether the output holds another tree's answer, to be improved on.
+    #: Whether the output holds the answer of a tree with lower rows, to be improved on.
     improve: bool
 
 
 def pool_capacity(k: int) -> int:
-    return 3 * k + 16 + LEAF
+    return 3 * k + 12 + 2 * LEAF
+
+
+@helper
+def _prefetch_output(distances: Doubles, rows: Rows, row: int) -> None:
+    k = distances.shape[1]
+    for place in range(row * k, row * k + min(k, 32) + 7, 8):
+        keep_rolled()
+        lanes.prefetch(distances, place)
+        lanes.prefetch(rows, place)
+
+
+@helper
+def _is_wanted(wanted: Wanted, distance: float) -> bool:
+    return distance < wanted.bound or wanted.bound == math.inf
+
+
+@kernel
+def find_nearest_one(
+    tree: Tree,
+    metric: Metric,
+    gauge: Gauge | None,
+    queries: Doubles,
+    plan: Plan,
+    wanted: Wanted,
+    stack: Stack,
+    distances: Doubles,
+    rows: Rows,
+) -> int:
+    """Fill the planned queries' lines of `distances` and `rows`, and return the number of leaves visited."""
+    n_leaves = 0
+    for step in range(len(plan)):
+        row, home = planned(plan, step)
+        _prefetch_output(distances, rows, upcoming(plan, step, queries))
+        query = queries[row]
+        best, best_row = (distances[row, 0], rows[row, 0]) if wanted.improve else (math.inf, wanted.missing)
+        limit = box_limit = limit_for(gauge, min(best, wanted.bound))
+        leaf, level, above = begin_at(tree, home)
+        while leaf != DONE:
+            start, size = slots_of(tree, leaf)
+            keys = leaf_keys(tree, gauge, query, start, size if size <= LEAF else 1)  # a larger leaf repeats a point
+            last_key = key_of(min(limit, limit_of_ties(gauge, total_above(lanes.lane_min(keys)))))
+            chosen = ~lanes.bits(keys > last_key) & (2**LEAF - 1)
+            while chosen:
+                slot, chosen = start + lanes.lowest_bit(chosen), chosen & chosen - 1
+                distance, found = distance_to(tree, metric, gauge, query, slot), np.int64(tree.rows[slot])
+                if (distance < best or (distance == best and found < best_row)) and _is_wanted(wanted, distance):
+                    best, best_row = distance, found
+                    limit = box_limit = limit_for(gauge, best)
+                    if wanted.slack > 1:
+                        box_limit = limit_for(gauge, best / wanted.slack)
+            n_leaves += size > 0
+            leaf, level, above = next_leaf(tree, gauge, query, box_limit, stack, level, above)
+        distances[row, 0], rows[row, 0] = best, best_row
+    return n_leaves
+
+
+@helper
+def _keep_best(tree: Tree, metric: Metric, gauge: Gauge | None, query: Doubles, pool: Pool, count: int, k: int) -> int:
+    """Leave the best k of the pool at its front, measured and in order, and return how many that is."""
+    for start in range(0, count, RUN):
+        size = min(RUN, count - start)
+        blur = make_keys_distinct(pool, start, size)
+        order_by_key(pool, start, size)
+        last_key = np.int64(LAST_KEY)
+        for place in range(size):
+            keep_rolled()
+            if place == k and count <= RUN:
+                last_key = key_of(limit_for(gauge, pool.values[np.uint64(k - 1)])) + blur
+            if pool.spare_keys[place] > last_key:
+                break  # the rest need not be measured
+            slot = pool.spare_slots[place]
+            insert(pool, start, start + place, distance_to(tree, metric, gauge, query, slot), slot, tree.rows)
+    if count > RUN:
+        merge_runs(pool, count, tree.rows)
+    return min(count, k)
 
 
 @helper
@@ -49,44 +135,55 @@ def _search(
     slack: float,
     stack: Stack,
     pool: Pool,
-    n_sorted: int,
 ) -> tuple[int, int]:
-    """Leave the pool starting with the best k, or all, of the points within `radius` and the `n_sorted` that it had.
+    """Leave in the pool the best k of the points within `radius`, and maybe of some just beyond it.
 
-    It may hold farther points too. Returns how many of its first k places are filled, and the leaves visited.
+    Returns how many there are, and the number of leaves visited.
     """
     limit = box_limit = limit_for(gauge, radius)
-    count, n_leaves, sorted_at = n_sorted, 0, 0
-    leaf, level, above = first_leaf(tree, gauge, query, box_limit, stack, home)
+    count = n_leaves = sorted_at = 0
+    leaf, level, above = begin_at(tree, home)
     while True:
         if leaf != DONE:
-            n_leaves += 1
-            start, size = np.int64(tree.children[leaf, START]), np.int64(tree.children[leaf, COUNT])
-            totals = point_totals(tree, gauge, query, start)
-            if k == 1:
-                held = lanes.lane_numbers(np.int64, LEAF) < size
-                nearest = lanes.lane_min(lanes.select(held, totals, math.inf))
-                limit = min(limit, limit_for(gauge, ceiling_of(gauge, nearest)))
-                box_limit = min(limit, box_limit)
-            count = collect(totals, start, size, limit, pool.keys, pool.tags, count)
+            start, size = slots_of(tree, leaf)
+            n_leaves += size > 0
             # A larger leaf repeats one point, and only its first k rows can matter.
-            if size > LEAF:
-                for done in range(LEAF, min(size, k), LEAF):
-                    totals = point_totals(tree, gauge, query, start + done)
-                    count = collect(totals, start + done, size - done, limit, pool.keys, pool.tags, count)
+            for done in range(0, min(size, k), LEAF):
+                keys = leaf_keys(tree, gauge, query, start + done, size - done)
+                chosen = ~lanes.bits(keys > key_of(limit))
+                store_chosen(pool.keys, count, keys, chosen)
+                count = store_slots(pool.slots, count, start + done, chosen)
 
-        overdue = count >= k and count > n_sorted and (limit == math.inf or (n_leaves - sorted_at) * 2 > k + 16)
-        if leaf == DONE or count > 2 * k + 12 or overdue:
-            settle(tree, metric, gauge, query, pool.keys, pool.tags, n_sorted, count)
-            if count > 1:
-                sort_pool(pool, count)
-            count = n_sorted = min(count, k)
+        is_overdue = limit == math.inf or (count > k and 2 * (n_leaves - sorted_at) > k + 16)
+        if leaf == DONE or count > 2 * k + 12 or (count >= k and is_overdue):
+            count, sorted_at = _keep_best(tree, metric, gauge, query, pool, count, k), n_leaves
             if leaf == DONE:
                 return count, n_leaves
-            sorted_at = n_leaves
-            limit = min(limit, limit_for(gauge, pool.keys[k - 1]))
-            box_limit = min(limit, limit_for(gauge, pool.keys[k - 1] / slack))
+            for place in range(k):
+                keep_rolled()
+                pool.keys[place] = key_of(total_to(tree, gauge, query, pool.slots[place]))
+            limit = min(limit, limit_for(gauge, pool.values[k - 1]))
+            box_limit = min(limit, limit_for(gauge, pool.values[k - 1] / slack))
         leaf, level, above = next_leaf(tree, gauge, query, box_limit, stack, level, above)
+
+
+@helper
+def _write_merged(tree: Tree, pool: Pool, count: int, missing: int, distances: Doubles, rows: Rows) -> None:
+    """Merge the pool into a line that holds lower rows. From the back, so that nothing is overwritten unread."""
+    k, n_old = len(rows), 0
+    while n_old < k and rows[n_old] != missing:
+        n_old += 1
+    for place in range(n_old + count - 1, -1, -1):
+        if not count:
+            break
+        if n_old and distances[n_old - 1] > pool.values[count - 1]:
+            n_old -= 1
+            distance, row = distances[n_old], rows[n_old]
+        else:
+            count -= 1
+            distance, row = pool.values[count], np.int64(tree.rows[pool.slots[count]])
+        if place < k:
+            distances[place], rows[place] = distance, row
 
 
 @kernel
@@ -102,35 +199,41 @@ def find_nearest(
     distances: Doubles,
     rows: Rows,
 ) -> int:
-    """Fill the planned queries' lines of `distances` and `rows`, and return the number of leaves visited."""
-    bound, slack, missing, improve = wanted
+    """As `find_nearest_one`, for as many neighbours as the output has columns."""
     k = distances.shape[1]
-    typical, margin, n_leaves = math.inf, 1.2, 0
+    typical, margin, count, n_leaves = math.inf, 1.2, 0, 0
     for step in range(len(plan)):
         row, home = planned(plan, step)
-        later = upcoming(plan, step, queries) * k
-        for place in range(later, later + min(k, 32) + 7, 8):
-            lanes.prefetch(distances, place)
-            lanes.prefetch(rows, place)
-
-        radius, n_known = bound if k == 1 else min(bound, typical * margin), 0
-        if improve:
+        _prefetch_output(distances, rows, upcoming(plan, step, queries))
+        query, safe = queries[row], min(wanted.bound, distances[row, k - 1]) if wanted.improve else wanted.bound
+        if count == k:  # the last query's neighbours are k points, so the farthest of them bounds the k-th
+            farthest = 0.0
             for place in range(k):
-                pool.keys[place], pool.tags[place] = distances[row, place], rows[row, place]
-            radius, n_known = min(bound, distances[row, k - 1]), k
+                keep_rolled()
+                total = total_to(tree, gauge, query, pool.slots[place])
+                farthest = total if total > farthest else farthest
+            safe = min(safe, ceiling_of(gauge, farthest))
+        radius = safe if wanted.improve else min(safe, typical * margin)
         while True:
-            count, visited = _search(tree, metric, gauge, queries[row], home, k, radius, slack, stack, pool, n_known)
+            count, visited = _search(tree, metric, gauge, query, home, k, radius, wanted.slack, stack, pool)
             n_leaves += visited
-            if radius == bound or (count == k and pool.keys[k - 1] <= radius):
+            if radius == safe or (count == k and pool.values[k - 1] <= radius):
                 break
-            radius, margin = bound, margin * 1.03
-
+            radius, margin = safe, margin * 1.05
         if count == k:
-            typical = pool.keys[k - 1] if typical == math.inf else 0.75 * typical + 0.25 * pool.keys[k - 1]
-            margin = max(1.0, margin * 0.9985)
-        for place in range(k):
-            found = place < count and (pool.keys[place] < bound or bound == math.inf)
-            distances[row, place], rows[row, place] = (
-                (pool.keys[place], np.int64(pool.tags[place])) if found else (math.inf, missing)
-            )
+            typical = pool.values[k - 1] if typical == math.inf else 0.6 * typical + 0.4 * pool.values[k - 1]
+            margin = max(1.0, margin * 0.998)
+
+        n_found = count
+        while n_found and not _is_wanted(wanted, pool.values[n_found - 1]):
+            n_found -= 1
+        if wanted.improve:
+            _write_merged(tree, pool, n_found, wanted.missing, distances[row], rows[row])
+            continue
+        for place in range(n_found):
+            keep_rolled()
+            distances[row, place], rows[row, place] = pool.values[place], tree.rows[np.uint32(pool.slots[place])]
+        for place in range(n_found, k):
+            keep_rolled()
+            distances[row, place], rows[row, place] = math.inf, wanted.missing
     return n_leaves

@@ -16,8 +16,8 @@ from trivium.neighbors.tree.building import build_tree
 from trivium.neighbors.tree.counting import Weights, count_shells, weigh_children
 from trivium.neighbors.tree.gauge import Gauge, choose_gauge
 from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, LEAF, START, TOP, Cuts, Tree
-from trivium.neighbors.tree.nearest import Wanted, find_nearest, pool_capacity
-from trivium.neighbors.tree.ordering import Plan, find_homes
+from trivium.neighbors.tree.nearest import Wanted, find_nearest, find_nearest_one, pool_capacity
+from trivium.neighbors.tree.ordering import MOST_IN_ORDER, Plan, put_in_order
 from trivium.neighbors.tree.sorting import new_pool
 from trivium.neighbors.tree.walk import new_stack
 from trivium.neighbors.tree.within import find_within
@@ -25,7 +25,6 @@ from trivium.neighbors.tree.within import find_within
 Result = TypeVar("Result")
 
 _LEAST_WORTH_ORDERING = 256
-_MOST_ORDERED_AT_ONCE = 2**20
 _RESULTS_PER_CALL = 2**15
 
 
@@ -79,11 +78,10 @@ class Searcher:
             plan = np.empty(n_queries, np.int64)
 
             def order(start: int, stop: int) -> None:
-                find_homes(self.cuts, queries, start, stop, plan)
-                plan[start:stop].sort()
+                put_in_order(self.cuts, queries, start, stop, plan)
 
             share = max(8192, -(-n_queries // thread_count(n_jobs)))
-            map_blocks(order, n_queries, min(share, _MOST_ORDERED_AT_ONCE), n_jobs)
+            map_blocks(order, n_queries, min(share, MOST_IN_ORDER), n_jobs)
         first_block = min(1024, 1 + 10**9 // self.tree.columns.size)  # short enough even if nothing is pruned
         return map_blocks(lambda start, stop: task(plan[start:stop]), n_queries, first_block, n_jobs, paced=True)
 
@@ -91,11 +89,13 @@ class Searcher:
         self, queries: Doubles, metric: Metric, wanted: Wanted, distances: Doubles, rows: Rows, n_jobs: int | None
     ) -> int:
         """See `find_nearest`."""
-        gauge, capacity = self._gauge(metric), pool_capacity(rows.shape[1])
+        gauge, k = self._gauge(metric), rows.shape[1]
 
         def search(plan: Plan) -> int:
-            stack, pool = new_stack(self._n_levels), new_pool(capacity)
-            return find_nearest(self.tree, metric, gauge, queries, plan, wanted, stack, pool, distances, rows)
+            common = self.tree, metric, gauge, queries, plan, wanted, new_stack(self._n_levels)
+            if k == 1:
+                return find_nearest_one(*common, distances, rows)
+            return find_nearest(*common, new_pool(pool_capacity(k)), distances, rows)
 
         return sum(self._each_block(search, queries, n_jobs))
 
@@ -143,7 +143,7 @@ class Searcher:
 
         def search(plan: Plan) -> None:
             pending = np.empty(self._n_levels * FAN, np.uint32)
-            count_shells(self.tree, metric, gauge, queries, plan, radii, weighed, pending, new_pool(LEAF), tally)
+            count_shells(self.tree, metric, gauge, queries, plan, radii, weighed, pending, tally)
 
         self._each_block(search, queries, n_jobs)
 

@@ -1,6 +1,8 @@
-"""Sorting the few dozen candidates of one query by (key, tag), with next to no unpredictable branches.
+"""Sorting the few dozen candidates of one query, with next to no unpredictable branches.
 
 A heap or an insertion sort mispredicts about once for each item, which costs more than finding it did.
+So runs are put in the order of their integer keys by counting, `insert` mends what the keys were too
+rough to tell apart, and `merge_runs` joins the runs of a long list.
 """
 
 from typing import NamedTuple
@@ -11,83 +13,88 @@ from numpy.typing import NDArray
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper
+from trivium._runtime.hints import keep_rolled
 
+RUN = 256  # counting takes time that grows with the square of this
 _WIDTH = 32
-_RUN = 256  # ranking takes time that grows with the square of this; longer lists are merged from runs
-_LAST = np.int32(2**31 - 1)
+
+Int32s = NDArray[np.int32]
 
 
 class Pool(NamedTuple):
-    """Pairs of a non-negative key and a tag, and the room to sort them."""
+    """Candidates come in as (key, slot), and end sorted as (value, slot). Equal values go by their slots' rows."""
 
-    keys: Doubles
-    tags: NDArray[np.int32]
-    spare_keys: Doubles
-    spare_tags: NDArray[np.int32]
-    rough: NDArray[np.int32]
+    keys: Int32s
+    slots: Int32s
+    values: Doubles
+    spare_keys: Int32s
+    spare_slots: Int32s
+    spare_values: Doubles
+    places: Int32s
 
 
 def new_pool(capacity: int) -> Pool:
-    size = capacity + 2 * _WIDTH
-    keys, tags = np.empty((2, size)), np.empty((2, size), np.int32)
-    return Pool(keys[0], tags[0], keys[1], tags[1], np.empty(_RUN + _WIDTH, np.int32))
+    integers, floats = np.empty((5, capacity + _WIDTH), np.int32), np.empty((2, capacity))
+    return Pool(integers[0], integers[1], floats[0], integers[2], integers[3], floats[1], integers[4])
 
 
 @helper
-def _precedes(key: float, tag: int, other_key: float, other_tag: int) -> bool:
-    return (key < other_key) | ((key == other_key) & (tag < other_tag))
-
-
-@helper
-def _sort_run(pool: Pool, start: int, count: int) -> None:
-    keys, tags, spare_keys, spare_tags, rough = pool
-    # A float's leading bits sort as an integer does. With its position below them, no two are equal.
+def make_keys_distinct(pool: Pool, start: int, count: int) -> int:
+    """Put each item's position in its key's lowest bits. Returns how far that can have raised a key."""
+    blur = _WIDTH if count <= _WIDTH else RUN
     for at in range(0, count, _WIDTH):
-        leading = lanes.convert(lanes.reinterpret(lanes.load(keys, start + at, _WIDTH), np.int64) >> 32, np.int32)
-        lanes.store(
-            rough, at, leading & -(_WIDTH if count <= _WIDTH else _RUN) | lanes.lane_numbers(np.int32, _WIDTH) + at
-        )
+        keep_rolled()
+        keys = lanes.load(pool.keys, start + at, _WIDTH)
+        lanes.store(pool.keys, start + at, keys & -blur | lanes.lane_numbers(np.int32, _WIDTH) + at)
+    return blur - 1
 
-    # An item's place is the number of items before it.
+
+@helper
+def order_by_key(pool: Pool, start: int, count: int) -> None:
+    """Copy a run with distinct keys to the spare arrays, in order: an item's place is the number of smaller keys."""
     for at in range(0, count, _WIDTH):
-        mine, places = lanes.load(rough, at, _WIDTH), lanes.splat(np.int32(0), _WIDTH)
-        for other in range(count):
-            places += lanes.convert(mine > rough[other], np.int32)
-        lanes.store(rough, _RUN, places)
-        for lane in range(min(_WIDTH, count - at)):
-            place, item = np.uint32(rough[_RUN + lane]), np.uint64(start + at + lane)
-            spare_keys[place], spare_tags[place] = keys[item], tags[item]
-
-    # Only keys that agree in their leading bits can still be out of order.
-    one = np.uint64(1)
-    for place in range(count):
-        key, tag, at = spare_keys[place], spare_tags[place], np.uint64(start + place)
-        while at > np.uint64(start) and _precedes(key, tag, keys[at - one], tags[at - one]):
-            keys[at], tags[at] = keys[at - one], tags[at - one]
-            at -= one
-        keys[at], tags[at] = key, tag
+        keep_rolled()
+        mine, places = lanes.load(pool.keys, start + at, _WIDTH), lanes.splat(np.int32(0), _WIDTH)
+        for other in range(start, start + count):
+            keep_rolled()
+            places += lanes.convert(mine > lanes.lane(lanes.load(pool.keys, other, 1), 0), np.int32)
+        lanes.store(pool.places, at, places)
+    for at in range(count):
+        keep_rolled()
+        place, item = np.uint32(pool.places[at]), np.uint64(start + at)
+        pool.spare_keys[place], pool.spare_slots[place] = pool.keys[item], pool.slots[item]
 
 
 @helper
-def _merge(pool: Pool, start: int, middle: int, stop: int) -> None:
-    keys, tags, spare_keys, spare_tags, _ = pool
-    for at in range(np.uint64(start), np.uint64(middle)):
-        spare_keys[at], spare_tags[at] = keys[at], tags[at]
-    left, right = start, middle
-    while left < middle:
-        a, b, at = np.uint64(left), np.uint64(right), np.uint64(left + right - middle)
-        from_right = (right < stop) & _precedes(keys[b], tags[b], spare_keys[a], spare_tags[a])
-        keys[at], tags[at] = (keys[b], tags[b]) if from_right else (spare_keys[a], spare_tags[a])
-        left, right = left + 1 - from_right, right + from_right
+def _precedes(value: float, slot: int, other_value: float, other_slot: int, rows: Int32s) -> bool:
+    if value == other_value:
+        return rows[np.uint32(slot)] < rows[np.uint32(other_slot)]
+    return value < other_value
 
 
 @helper
-def sort_pool(pool: Pool, count: int) -> None:
-    """Put the first `count` pairs in order."""
-    for start in range(0, count, _RUN):
-        _sort_run(pool, start, min(_RUN, count - start))
-    length = _RUN
+def insert(pool: Pool, start: int, stop: int, value: float, slot: int, rows: Int32s) -> None:
+    """Add an item to those sorted from `start` to `stop`. It nearly always belongs at the end."""
+    at, one = np.uint64(stop), np.uint64(1)
+    while at > np.uint64(start) and _precedes(value, slot, pool.values[at - one], pool.slots[at - one], rows):
+        pool.values[at], pool.slots[at] = pool.values[at - one], pool.slots[at - one]
+        at -= one
+    pool.values[at], pool.slots[at] = value, slot
+
+
+@helper(inline=False)
+def merge_runs(pool: Pool, count: int, rows: Int32s) -> None:
+    _, slots, values, _, spare_slots, spare_values, _ = pool
+    length = RUN
     while length < count:
         for start in range(0, count - length, 2 * length):
-            _merge(pool, start, start + length, min(start + 2 * length, count))
+            middle, stop = start + length, min(start + 2 * length, count)
+            for at in range(np.uint64(start), np.uint64(middle)):
+                spare_values[at], spare_slots[at] = values[at], slots[at]
+            left, right = start, middle
+            while left < middle:
+                a, b, at = np.uint64(left), np.uint64(min(right, stop - 1)), np.uint64(left + right - middle)
+                from_right = (right < stop) & _precedes(values[b], slots[b], spare_values[a], spare_slots[a], rows)
+                values[at], slots[at] = (values[b], slots[b]) if from_right else (spare_values[a], spare_slots[a])
+                left, right = left + 1 - from_right, right + from_right
         length *= 2

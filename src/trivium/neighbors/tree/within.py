@@ -4,14 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles
+from trivium._runtime import lanes
 from trivium._runtime.compile import kernel
+from trivium._runtime.hints import keep_rolled
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.gauge import Gauge, limit_for
-from trivium.neighbors.tree.layout import COUNT, LEAF, START, Tree
+from trivium.neighbors.tree.layout import LEAF, Tree
+from trivium.neighbors.tree.measuring import distance_to, key_of, leaf_keys, store_slots
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
-from trivium.neighbors.tree.sorting import Pool, sort_pool
-from trivium.neighbors.tree.walk import DONE, Stack, collect, first_leaf, next_leaf, point_totals, settle
+from trivium.neighbors.tree.sorting import RUN, Pool, merge_runs, order_by_key
+from trivium.neighbors.tree.walk import DONE, Stack, begin_at, next_leaf, slots_of
 
 
 @kernel
@@ -37,23 +40,23 @@ def find_within(
         row, home = planned(plan, step)
         upcoming(plan, step, queries)
         query, radius, end = queries[row], radii[row], used
-        limit = limit_for(gauge, radius)
-        leaf, level, above = first_leaf(tree, gauge, query, limit, stack, home)
+        limit = limit_for(gauge, max(radius, 0.0))
+        leaf, level, above = begin_at(tree, home)
         while leaf != DONE:
-            start, size = np.int64(tree.children[leaf, START]), np.int64(tree.children[leaf, COUNT])
+            start, size = slots_of(tree, leaf)
             for done in range(0, size, LEAF):
                 if end + LEAF > len(rows):
                     return step, used
-                totals = point_totals(tree, gauge, query, start + done)
-                end, before = collect(totals, start + done, size - done, limit, distances, rows, end), end
+                chosen = ~lanes.bits(leaf_keys(tree, gauge, query, start + done, size - done) > key_of(limit))
+                end, before = store_slots(rows, end, start + done, chosen), end
                 if end == before:
                     break  # a larger leaf repeats one point
             leaf, level, above = next_leaf(tree, gauge, query, limit, stack, level, above)
 
-        settle(tree, metric, gauge, query, distances, rows, used, end)
         least_row, first = least_rows[row] if len(least_rows) else 0, used
         for at in range(np.uint64(first), np.uint64(end)):
-            distance, found = distances[at], rows[at]
+            keep_rolled()
+            distance, found = distance_to(tree, metric, gauge, query, rows[at]), tree.rows[np.uint32(rows[at])]
             distances[np.uint64(used)], rows[np.uint64(used)] = distance, found
             used += (distance <= radius) & (found >= least_row)
         counts[row] = used - first
@@ -78,11 +81,20 @@ def place_results(
         row, _ = planned(plan, step)
         count, target = counts[row], cursors[row]
         for at in range(count):
-            pool.keys[at], pool.tags[at] = rows[np.uint64(used + at)], used + at
-        if by_row:
-            sort_pool(pool, count)
+            keep_rolled()
+            pool.keys[at], pool.slots[at] = rows[np.uint64(used + at)], used + at
+        for start in range(0, count if by_row else 0, RUN):
+            size = min(RUN, count - start)
+            order_by_key(pool, start, size)
+            for at in range(size):
+                keep_rolled()
+                place = np.uint64(start + at)
+                pool.values[place], pool.slots[place] = pool.spare_keys[at], pool.spare_slots[at]
+        if by_row and count > RUN:
+            merge_runs(pool, count, rows)
         for at in range(count):
-            source = np.uint32(pool.tags[at])
+            keep_rolled()
+            source = np.uint32(pool.slots[at])
             out_rows[np.uint64(target + at)] = rows[source]
             if len(distances):
                 out_distances[np.uint64(target + at)] = distances[source]

@@ -1,0 +1,106 @@
+"""From a query to eight boxes or a whole leaf at once, roughly; and to one point, exactly.
+
+A *key* is the upper half of a float64 total. Keys are in the order of their totals, with NaN last,
+and twice as many of them fit in a register. Equal keys say nothing, so only a larger key discards.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trivium._inputs.arrays import Doubles
+from trivium._runtime import lanes
+from trivium._runtime.compile import helper
+from trivium._runtime.compress import store_chosen
+from trivium._runtime.hints import keep_rolled
+from trivium._runtime.lanes import Lanes
+from trivium.neighbors.distances import spatial_distance
+from trivium.neighbors.metrics import Metric
+from trivium.neighbors.tree.gauge import Gauge, add_gaps, exact_distance, shorter_way
+from trivium.neighbors.tree.layout import FAN, LEAF, Tree
+
+LAST_KEY = np.int32(2**31 - 1)
+
+
+@helper
+def keys_of(totals: Lanes) -> Lanes:
+    return lanes.convert(lanes.reinterpret(totals, np.int64) >> 32, np.int32)
+
+
+@helper
+def key_of(total: float) -> int:
+    return lanes.lane(keys_of(lanes.splat(total, 1)), 0)
+
+
+@helper
+def total_above(key: int) -> float:
+    """A total above all that have this key."""
+    following = min(np.int64(key) + 1, key_of(np.inf))
+    return lanes.lane(lanes.reinterpret(lanes.splat(following << 32, 1), np.float64), 0)
+
+
+@helper
+def _box_sides(tree: Tree, node: int, column: int) -> tuple[Lanes, Lanes]:
+    at = (node * len(tree.columns) + column) * 2 * FAN
+    low, high = lanes.load(tree.boxes, at, FAN), lanes.load(tree.boxes, at + FAN, FAN)
+    return lanes.convert(low, np.float64), lanes.convert(high, np.float64)
+
+
+@helper
+def box_gaps(tree: Tree, node: int, column: int, coordinate: float) -> tuple[Lanes, Lanes]:
+    """From a coordinate to the nearest and the farthest side of each child's box, on one axis."""
+    low, high = _box_sides(tree, node, column)
+    nearest = lanes.minimum(lanes.maximum(coordinate, low), high) - coordinate
+    return nearest, lanes.maximum(high - coordinate, coordinate - low)
+
+
+@helper
+def box_totals(tree: Tree, gauge: Gauge | None, query: Doubles, node: int) -> Lanes:
+    """For each child, a total that none of its points is below; NaN if it has none."""
+    side, _ = _box_sides(tree, node, 0)
+    totals = side - side  # zero or NaN, even if no column counts
+    for column in range(len(query)):
+        keep_rolled()
+        nearest, farthest = box_gaps(tree, node, column, query[column])
+        totals = add_gaps(gauge, totals, shorter_way(gauge, nearest, farthest, column), column)
+    return totals
+
+
+@helper
+def _add_column(gauge: Gauge | None, totals: Lanes, coordinates: Lanes, query: Doubles, column: int) -> Lanes:
+    gaps = lanes.convert(coordinates, np.float64) - query[column]
+    return add_gaps(gauge, totals, shorter_way(gauge, gaps, gaps, column), column)
+
+
+@helper
+def leaf_keys(tree: Tree, gauge: Gauge | None, query: Doubles, start: int, count: int) -> Lanes:
+    """The keys of the LEAF slots from `start` on; LAST_KEY after the first `count`."""
+    totals = lanes.splat(0.0, LEAF)
+    for column in range(len(query)):
+        keep_rolled()
+        coordinates = lanes.load(tree.columns, column * tree.columns.shape[1] + start, LEAF)
+        totals = _add_column(gauge, totals, coordinates, query, column)
+    return lanes.select(lanes.lane_numbers(np.int32, LEAF) < count, keys_of(totals), LAST_KEY)
+
+
+@helper
+def store_slots(slots: NDArray[np.int32], at: int, start: int, chosen: int) -> int:
+    """Append a leaf's chosen slots."""
+    return store_chosen(slots, at, lanes.lane_numbers(np.int32, LEAF) + start, chosen)
+
+
+@helper
+def total_to(tree: Tree, gauge: Gauge | None, query: Doubles, slot: int) -> float:
+    total = lanes.splat(0.0, 1)
+    for column in range(len(query)):
+        keep_rolled()
+        coordinate = lanes.load(tree.columns, column * tree.columns.shape[1] + slot, 1)
+        total = _add_column(gauge, total, coordinate, query, column)
+    return lanes.lane(total, 0)
+
+
+@helper
+def distance_to(tree: Tree, metric: Metric, gauge: Gauge | None, query: Doubles, slot: int) -> float:
+    distance = exact_distance(gauge, total_to(tree, gauge, query, slot))
+    if distance < 0:
+        return spatial_distance(metric, tree.columns.reshape(-1), np.int64(slot), tree.columns.shape[1], query)
+    return distance
