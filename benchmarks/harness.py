@@ -27,6 +27,8 @@ class Race:
     ours: Call
     peers: dict[str, Callable[[], Call]]
     check: Callable[[Any, Any], Any]
+    #: The share of the job that a peer's call does, where all of it would take minutes. The case's name says so.
+    peers_share: float = 1
 
 
 @dataclass(frozen=True)
@@ -82,4 +84,5 @@ def measure(case: Case) -> dict[str, Any]:
         # A peer that is far behind after a warm run cannot be the fastest.
         cutoff = 1.5 * min((seconds for name, seconds in best.items() if name != "trivium"), default=0)
         calls = {name: call for name, call in calls.items() if name == "trivium" or best[name] <= cutoff}
-    return {"ours": best.pop("trivium"), "peers": best, "missing": missing}
+    ours = best.pop("trivium")
+    return {"ours": ours, "peers": {name: best[name] / race.peers_share for name in best}, "missing": missing}

@@ -132,7 +132,9 @@ class TestHardCases:
 
     def test_many_columns_and_no_points(self):
         wide = np.random.default_rng(0).random((100, 1000))
-        np.testing.assert_equal(KDTree(wide).query(wide[:2], 3), reference.nearest(reference.all_distances(wide, wide[:2]), 3))
+        np.testing.assert_equal(
+            KDTree(wide).query(wide[:2], 3), reference.nearest(reference.all_distances(wide, wide[:2]), 3)
+        )
         assert KDTree(np.empty((0, 2))).query([0, 0]) == (math.inf, 0)
 
     @pytest.mark.parametrize("bad", [math.nan, -math.inf])

@@ -7,8 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from trivium._runtime.cpu import has_feature
-from trivium._runtime.lane_type import INT32, LanesType, call_llvm, shuffle
-from trivium._runtime.lanes import _address, _suffix
+from trivium._runtime.lane_type import INT32, LanesType, address_of, call_llvm, shuffle, suffix
 
 _PIECE_BITS = 256
 # AVX2 has no such instruction, and LLVM's stand-in moves the lanes one by one.
@@ -31,7 +30,7 @@ def _packed_by_table(context: Any, builder: Any, piece: Any, kind: LanesType, ch
 
 def _packed_by_llvm(_: Any, builder: Any, piece: Any, kind: LanesType, chosen: Any) -> Any:
     mask = builder.bitcast(chosen, ir.VectorType(ir.IntType(1), kind.width))
-    return call_llvm(builder, f"llvm.experimental.vector.compress.{_suffix(kind)}", piece.type, piece, mask, piece)
+    return call_llvm(builder, f"llvm.experimental.vector.compress.{suffix(kind)}", piece.type, piece, mask, piece)
 
 
 @intrinsic
@@ -50,7 +49,7 @@ def store_chosen(_: Any, array: Any, offset: Any, lanes: Any, chosen: Any) -> An
         for first in range(0, lanes.width, kind.width):
             piece = shuffle(builder, vector, vector, list(range(first, first + kind.width)))
             its_bits = builder.trunc(builder.lshr(word, word.type(first)), ir.IntType(kind.width))
-            address = _address(context, builder, array, (target, at), kind)
+            address = address_of(context, builder, array, (target, at), kind)
             builder.store(packed(context, builder, piece, kind, its_bits), address, align=1)
             at = builder.add(at, builder.ctpop(builder.zext(its_bits, at.type)))
         return at

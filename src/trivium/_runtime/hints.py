@@ -1,10 +1,17 @@
-"""Advice to the compiler. It never changes a result."""
+"""Advice to the compiler, for use in kernels."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+
+#: An unsigned index spares Numba's test for a negative one. Mixed with a signed integer, it makes a float.
+unsigned = cast(Callable[[Any], int], np.uint64)
+signed = cast(Callable[[Any], int], np.int64)
+double = cast(Callable[[Any], float], np.float64)
 
 
 @intrinsic

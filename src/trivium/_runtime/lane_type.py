@@ -56,6 +56,22 @@ def common_lanes(*kinds: Any) -> LanesType | None:
     return only if isinstance(only, LanesType) else None
 
 
+def suffix(kind: LanesType) -> str:
+    """How LLVM's intrinsics name a vector type."""
+    return f"v{kind.width}{'f' if kind.is_float else 'i'}{kind.dtype.bitwidth}"
+
+
+def address_of(context: Any, builder: Any, array: Any, values: Any, kind: LanesType, count: Any = None) -> Any:
+    """Where `values[1]` points in the array `values[0]`, for an access to `count` items or to a whole vector."""
+    view, offset = context.make_array(array)(context, builder, values[0]), values[1]
+    if context.enable_boundscheck:
+        last = builder.add(offset, builder.sub(count or offset.type(kind.width), offset.type(1)))
+        with builder.if_then(builder.icmp_signed(">=", last, offset)):
+            for index in (offset, last):
+                cgutils.do_boundscheck(context, builder, index, view.nitems)
+    return builder.bitcast(builder.gep(view.data, [offset]), context.get_value_type(kind).as_pointer())
+
+
 def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     """Call one of LLVM's intrinsic functions by its full name."""
     kind = ir.FunctionType(result, [argument.type for argument in arguments])

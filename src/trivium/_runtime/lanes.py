@@ -19,7 +19,17 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from trivium._runtime.lane_type import INT32, LanesType, as_lanes, call_llvm, common_lanes, compare, shuffle
+from trivium._runtime.lane_type import (
+    INT32,
+    LanesType,
+    address_of,
+    as_lanes,
+    call_llvm,
+    common_lanes,
+    compare,
+    shuffle,
+    suffix,
+)
 
 #: For annotations. A vector exists only in compiled code.
 Lanes: TypeAlias = Any
@@ -29,21 +39,6 @@ _with_constants = intrinsic(prefer_literal=True)
 
 def _sized(dtype: Any, width: Any) -> LanesType | None:
     return LanesType(dtype, width.literal_value) if isinstance(width, types.IntegerLiteral) else None
-
-
-def _suffix(kind: LanesType) -> str:
-    return f"v{kind.width}{'f' if kind.is_float else 'i'}{kind.dtype.bitwidth}"
-
-
-def _address(context: Any, builder: Any, array: Any, values: Any, kind: LanesType, count: Any = None) -> Any:
-    """Where `values[1]` points in the array `values[0]`, for an access to `count` items or to a whole vector."""
-    view, offset = context.make_array(array)(context, builder, values[0]), values[1]
-    if context.enable_boundscheck:
-        last = builder.add(offset, builder.sub(count or offset.type(kind.width), offset.type(1)))
-        with builder.if_then(builder.icmp_signed(">=", last, offset)):
-            for index in (offset, last):
-                cgutils.do_boundscheck(context, builder, index, view.nitems)
-    return builder.bitcast(builder.gep(view.data, [offset]), context.get_value_type(kind).as_pointer())
 
 
 def _first_lanes(context: Any, builder: Any, count: Any, width: int) -> tuple[Any, Any]:
@@ -63,7 +58,7 @@ def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, values, kind), align=1)
+        return builder.load(address_of(context, builder, array, values, kind), align=1)
 
     return kind(array, types.intp, width), emit
 
@@ -76,9 +71,9 @@ def load_first(_: Any, array: Any, offset: Any, count: Any, width: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         count, mask = _first_lanes(context, builder, values[2], kind.width)
-        address = _address(context, builder, array, values, kind, count)
+        address = address_of(context, builder, array, values, kind, count)
         zeros = ir.Constant(context.get_value_type(kind), None)
-        name = f"llvm.masked.load.{_suffix(kind)}.p0"
+        name = f"llvm.masked.load.{suffix(kind)}.p0"
         return call_llvm(builder, name, zeros.type, address, INT32(1), mask, zeros)
 
     return kind(array, types.intp, types.intp, width), emit
@@ -91,7 +86,7 @@ def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, values, lanes), align=1)
+        builder.store(values[2], address_of(context, builder, array, values, lanes), align=1)
 
     return types.void(array, types.intp, lanes), emit
 
@@ -172,7 +167,7 @@ def _lanewise(emit: Callable[..., Any], *operands: Any) -> Any:
 
 
 def _llvm(name: str) -> Callable[..., Any]:
-    return lambda builder, kind, *v: call_llvm(builder, f"llvm.{name}.{_suffix(kind)}", v[0].type, *v)
+    return lambda builder, kind, *v: call_llvm(builder, f"llvm.{name}.{suffix(kind)}", v[0].type, *v)
 
 
 def _pick(symbol: str) -> Callable[..., Any]:
@@ -240,6 +235,14 @@ def shift_in(_: Any, lanes: Any, before: Any) -> Any:
     """Every lane moved up by one. Lane 0 takes `before`: a scalar, or the last lane of a vector."""
     picks = list(range(lanes.width - 1, 2 * lanes.width - 1))
     return _lanewise(lambda builder, _, a, b: shuffle(builder, b, a, picks), lanes, before)
+
+
+@intrinsic
+def join(_: Any, first: Any, second: Any) -> Any:
+    """Two vectors of one kind, end to end."""
+    picks = list(range(2 * first.width))
+    kind = LanesType(first.dtype, len(picks))
+    return kind(first, first), lambda _, builder, __, values: shuffle(builder, values[0], values[1], picks)
 
 
 def _folded(combine: Callable[..., Any], lanes: LanesType) -> Any:

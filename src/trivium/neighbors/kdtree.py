@@ -274,11 +274,12 @@ class KDTree:
         queries, rows = self._as_queries(other)
         radii = _radii(max_distance, rows.shape)
         offsets, j, v = other._forest.within(queries, self._metric(p), radii, 1, with_distances=True, by_row=False)
+        assert v is not None
         i = np.repeat(rows, np.diff(offsets))
         if output_type == "ndarray":
             return np.rec.fromarrays([i, j, v], dtype=_ENTRY).view(_ENTRY, np.ndarray)
         if output_type == "dict":
-            return dict(zip(zip(i.tolist(), j.tolist(), strict=True), np.asarray(v).tolist(), strict=True))
+            return dict(zip(zip(i.tolist(), j.tolist(), strict=True), v.tolist(), strict=True))
         from scipy.sparse import coo_matrix
 
         matrix = coo_matrix((v, (i, j)), shape=(self.n, other.n))

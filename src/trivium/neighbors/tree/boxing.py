@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.hints import keep_rolled
+from trivium._runtime.hints import keep_rolled, signed
 from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, HOME, LEAF, LEFT, START, TOP, Links, Tree
 
 
@@ -35,7 +35,7 @@ def gather_nodes(links: Links, spans: Links, children: Links, parents: Links, sc
             continue
         node, n_nodes = n_nodes, n_nodes + 1
         children[child, BELOW], parents[node], levels[node] = node, child, levels[child // FAN] + 1
-        n_levels = max(n_levels, np.int64(levels[node]))
+        n_levels = max(n_levels, signed(levels[node]))
 
         # Open parts only until each fits a full subtree, so that the many nodes at the bottom are full.
         full_subtree = 1
@@ -93,7 +93,7 @@ def fit_boxes(tree: Tree) -> None:
 def remove_rows(tree: Tree, leaves: NDArray[np.int32], leaf_of: NDArray[np.int32], first_row: int) -> None:
     """Close up these leaves over the rows that have no leaf now, and shrink the counts and boxes above them."""
     for leaf in leaves:
-        start = np.int64(tree.children[leaf, START])
+        start = signed(tree.children[leaf, START])
         kept, stop = start, start + tree.children[leaf, COUNT]
         for slot in range(start, stop):
             keep_rolled()
@@ -105,10 +105,10 @@ def remove_rows(tree: Tree, leaves: NDArray[np.int32], leaf_of: NDArray[np.int32
         for slot in range(kept, stop):
             keep_rolled()
             tree.rows[slot] = ABSENT
-        child = np.int64(leaf)
+        child = signed(leaf)
         while True:
             tree.children[child, COUNT] -= stop - kept
             _fit_box(tree, child)
             if child == TOP:
                 break
-            child = np.int64(tree.parents[child // FAN])
+            child = signed(tree.parents[child // FAN])

@@ -45,7 +45,11 @@ def _cut(columns: Floats, rows: NDArray[np.int32], leaf_size: int) -> tuple[Cuts
     scratch = np.empty(len(rows) // STEP, np.uint8), np.empty_like(columns[0]), np.empty_like(rows)
     while n_pending:
         if n_parts + 2 > len(spans):
-            links, values, spans, pending = (np.concatenate([full, full]) for full in (links, values, spans, pending))
+            links, values, spans, pending = map(_doubled, (links, values, spans, pending))
         cuts = Cuts(links, values)
         n_parts, n_pending = cut_parts(columns, rows, leaf_size, cuts, spans, n_parts, pending, n_pending, scratch)
     return Cuts(links[:n_parts].copy(), values[:n_parts].copy()), spans[:n_parts]
+
+
+def _doubled(full: np.ndarray) -> np.ndarray:
+    return np.concatenate([full, full])

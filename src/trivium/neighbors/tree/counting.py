@@ -7,7 +7,7 @@ import numpy as np
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.hints import keep_rolled
+from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium._runtime.lanes import Lanes
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.gauge import Gauge, add_gaps, ceiling_of, limit_for, shorter_way
@@ -49,15 +49,15 @@ def _shell(radii: Doubles, distance: float) -> int:
     first, span = 0, len(radii)
     while span > 1:
         half = span // 2
-        first += half * (radii[np.uint64(first + half - 1)] < distance)
+        first += half * (radii[unsigned(first + half - 1)] < distance)
         span -= half
-    return first + (radii[np.uint64(first)] < distance)
+    return first + (radii[unsigned(first)] < distance)
 
 
 @helper
 def _weight_of_child(tree: Tree, weights: Weights | None, query: int, child: int) -> float:
     if weights is None:
-        return np.int64(tree.children[child, COUNT])
+        return signed(tree.children[child, COUNT])
     return weights.of_queries[query] * weights.of_children[child]
 
 
@@ -93,7 +93,7 @@ def count_shells(
         pending[0], n_pending = 0, 1
         while n_pending:
             n_pending -= 1
-            node = np.int64(pending[n_pending])
+            node = signed(pending[n_pending])
             nearest, farthest = box_totals(tree, gauge, query, node), _farthest_totals(tree, gauge, query, node)
             reached, inside = lanes.bits(nearest <= limit), lanes.bits(farthest <= limit)
             while reached:
@@ -116,4 +116,4 @@ def count_shells(
                 while chosen:
                     slot, chosen = start + lanes.lowest_bit(chosen), chosen & chosen - 1
                     shell = _shell(edges, distance_to(tree, metric, gauge, query, slot))
-                    shells[np.uint64(shell)] += _weight_of_row(weights, row, tree.rows[slot])
+                    shells[unsigned(shell)] += _weight_of_row(weights, row, tree.rows[slot])

@@ -9,7 +9,7 @@ from trivium._inputs.arrays import Floats
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.compress import store_chosen
-from trivium._runtime.hints import keep_rolled
+from trivium._runtime.hints import double, keep_rolled, signed, unsigned
 from trivium.neighbors.tree.layout import AXIS, LEFT, Cuts, Links
 
 STEP = 8
@@ -22,7 +22,7 @@ def transpose(points: Floats, start: int, stop: int, columns: Floats) -> bool:
     finite = True
     for first in range(start, stop, 64):
         for column in range(points.shape[1]):
-            for row in range(np.uint64(first), np.uint64(min(first + 64, stop))):
+            for row in range(unsigned(first), unsigned(min(first + 64, stop))):
                 value = points[row, column]
                 columns[column, row] = value
                 finite &= abs(value) < math.inf
@@ -36,10 +36,10 @@ def _sampled_cut(columns: Floats, start: int, stop: int) -> tuple[int, float]:
     stride = (stop - start) / n_samples
     widest, axis, value = 0.0, 0, -math.inf
     for column in range(len(columns)):
-        origin = np.float64(columns[column, start])
+        origin = double(columns[column, start])
         total = squares = 0.0
         for sample in range(n_samples):
-            offset = columns[column, np.uint64(start + int((sample + 0.5) * stride))] - origin
+            offset = columns[column, unsigned(start + int((sample + 0.5) * stride))] - origin
             total += offset
             squares += offset * offset
         spread = squares - total * total / n_samples
@@ -53,8 +53,8 @@ def _midpoint_cut(columns: Floats, start: int, stop: int) -> tuple[int, float]:
     """A cut that has points on both sides, unless all of them are the same."""
     widest, axis, value = 0.0, 0, -math.inf
     for column in range(len(columns)):
-        low = high = np.float64(columns[column, start])
-        for slot in range(np.uint64(start), np.uint64(stop)):
+        low = high = double(columns[column, start])
+        for slot in range(unsigned(start), unsigned(stop)):
             keep_rolled()
             coordinate = columns[column, slot]
             low, high = coordinate if coordinate < low else low, coordinate if coordinate > high else high
@@ -83,7 +83,7 @@ def _partition(values: np.ndarray, at: int, count: int, goes_left: NDArray[np.ui
     left, right = at, 0
     for step in range((count + STEP - 1) // STEP):
         keep_rolled()
-        items, marks = lanes.load(values, at + step * STEP, STEP), np.int64(goes_left[step])
+        items, marks = lanes.load(values, at + step * STEP, STEP), signed(goes_left[step])
         left = store_chosen(values, left, items, marks)
         right = store_chosen(spare, right, items, ~marks)
     for done in range(0, at + count - left, STEP):
@@ -114,7 +114,7 @@ def cut_parts(
     while n_pending and n_parts + 2 <= len(spans) and budget > 0:
         n_pending -= 1
         part = pending[n_pending]
-        start, count = np.int64(spans[part, 0]), np.int64(spans[part, 1])
+        start, count = signed(spans[part, 0]), signed(spans[part, 1])
         cuts.links[part, AXIS], cuts.links[part, LEFT], cuts.values[part] = 0, part, math.inf
         if count <= leaf_size:
             continue

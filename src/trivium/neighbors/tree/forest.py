@@ -14,9 +14,9 @@ from trivium.neighbors.index import Neighborhoods, Rows
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.layout import LEAF
 from trivium.neighbors.tree.nearest import Wanted
-from trivium.neighbors.tree.searcher import Found, Searcher
+from trivium.neighbors.tree.searcher import Searcher
 from trivium.neighbors.tree.sorting import new_pool
-from trivium.neighbors.tree.within import place_results
+from trivium.neighbors.tree.within import Found, place_results
 
 MOST_ROWS = 2**31 - 1
 _SIZE_RATIO = 6
@@ -101,7 +101,9 @@ class Forest:
         """The first k points nearer than `bound`; (inf, `n_rows`) fills the places left over."""
         distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
         for number, tree in enumerate(self._trees_for(len(queries))):
-            tree.nearest(queries, metric, Wanted(bound, 1 + eps, self.n_rows, number > 0), distances, rows, n_jobs)
+            tree.nearest(
+                queries, metric, Wanted(bound, 1 / (1 + eps), self.n_rows, number > 0), distances, rows, n_jobs
+            )
         return distances, rows
 
     def within(
@@ -124,8 +126,8 @@ class Forest:
 
         def place(counts: Rows, parts: list[Found]) -> None:
             def place_one(number: int, _: int) -> None:
-                plan, *found = parts[number]
-                place_results(plan, counts, *found, by_row, new_pool(len(found[1])), cursors, distances, rows)
+                part = parts[number]
+                place_results(part, counts, by_row, new_pool(len(part.rows)), cursors, distances, rows)
 
             map_blocks(place_one, len(parts), 1, n_jobs)
 

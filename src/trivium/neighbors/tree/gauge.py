@@ -100,14 +100,6 @@ def ceiling_of(gauge: Gauge | None, total: float) -> float:
 
 
 @helper
-def limit_of_ties(gauge: Gauge | None, total: float) -> float:
-    """A point with a total above the result is farther than one with this total."""
-    if gauge is None:
-        return (total + 2 * SMALLEST_SOUND_SUM) * (1 + ROOM)
-    return limit_for(gauge, ceiling_of(gauge, total))
-
-
-@helper
 def exact_distance(gauge: Gauge | None, total: float) -> float:
     """The distance, if the total settles it; otherwise -1, and the point has to be measured."""
     if not SMALLEST_SOUND_SUM <= total < math.inf:

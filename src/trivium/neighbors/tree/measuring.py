@@ -11,14 +11,15 @@ from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper
 from trivium._runtime.compress import store_chosen
-from trivium._runtime.hints import keep_rolled
+from trivium._runtime.hints import keep_rolled, signed
 from trivium._runtime.lanes import Lanes
-from trivium.neighbors.distances import spatial_distance
+from trivium.neighbors.distances import SMALLEST_SOUND_SUM, spatial_distance
 from trivium.neighbors.metrics import Metric
-from trivium.neighbors.tree.gauge import Gauge, add_gaps, exact_distance, shorter_way
+from trivium.neighbors.tree.gauge import Gauge, add_gaps, ceiling_of, exact_distance, limit_for, shorter_way
 from trivium.neighbors.tree.layout import FAN, LEAF, Tree
 
 LAST_KEY = np.int32(2**31 - 1)
+_HALF = LEAF // 2
 
 
 @helper
@@ -34,8 +35,16 @@ def key_of(total: float) -> int:
 @helper
 def total_above(key: int) -> float:
     """A total above all that have this key."""
-    following = min(np.int64(key) + 1, key_of(np.inf))
+    following = min(signed(key) + 1, key_of(np.inf))
     return lanes.lane(lanes.reinterpret(lanes.splat(following << 32, 1), np.float64), 0)
+
+
+@helper
+def last_rival(gauge: Gauge | None, key: int) -> int:
+    """A point with a key above the result is farther than one with this key."""
+    if gauge is None:  # one step of a key is far more than rounding, or than underflow above this floor
+        return min(max(signed(key), key_of(SMALLEST_SOUND_SUM * 2.0**30)) + 1, key_of(np.inf))
+    return key_of(limit_for(gauge, ceiling_of(gauge, total_above(key))))
 
 
 @helper
@@ -74,12 +83,13 @@ def _add_column(gauge: Gauge | None, totals: Lanes, coordinates: Lanes, query: D
 @helper
 def leaf_keys(tree: Tree, gauge: Gauge | None, query: Doubles, start: int, count: int) -> Lanes:
     """The keys of the LEAF slots from `start` on; LAST_KEY after the first `count`."""
-    totals = lanes.splat(0.0, LEAF)
+    front = back = lanes.splat(0.0, _HALF)
     for column in range(len(query)):
-        keep_rolled()
-        coordinates = lanes.load(tree.columns, column * tree.columns.shape[1] + start, LEAF)
-        totals = _add_column(gauge, totals, coordinates, query, column)
-    return lanes.select(lanes.lane_numbers(np.int32, LEAF) < count, keys_of(totals), LAST_KEY)
+        at = column * tree.columns.shape[1] + start
+        front = _add_column(gauge, front, lanes.load(tree.columns, at, _HALF), query, column)
+        keep_rolled()  # between the halves, or all the loads come first and the registers run out
+        back = _add_column(gauge, back, lanes.load(tree.columns, at + _HALF, _HALF), query, column)
+    return lanes.select(lanes.lane_numbers(np.int32, LEAF) < count, keys_of(lanes.join(front, back)), LAST_KEY)
 
 
 @helper
@@ -102,5 +112,5 @@ def total_to(tree: Tree, gauge: Gauge | None, query: Doubles, slot: int) -> floa
 def distance_to(tree: Tree, metric: Metric, gauge: Gauge | None, query: Doubles, slot: int) -> float:
     distance = exact_distance(gauge, total_to(tree, gauge, query, slot))
     if distance < 0:
-        return spatial_distance(metric, tree.columns.reshape(-1), np.int64(slot), tree.columns.shape[1], query)
+        return spatial_distance(metric, tree.columns.reshape(-1), signed(slot), tree.columns.shape[1], query)
     return distance

@@ -8,21 +8,20 @@ queries just before, which lie nearby. It may be a guess: if it holds under k po
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.compress import store_chosen
-from trivium._runtime.hints import keep_rolled
+from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
-from trivium.neighbors.tree.gauge import Gauge, ceiling_of, limit_for, limit_of_ties
-from trivium.neighbors.tree.layout import LEAF, Tree
+from trivium.neighbors.tree.gauge import Gauge, ceiling_of, limit_for
+from trivium.neighbors.tree.layout import LEAF, TOP, Tree
 from trivium.neighbors.tree.measuring import (
     LAST_KEY,
     distance_to,
     key_of,
+    last_rival,
     leaf_keys,
     store_slots,
     total_above,
@@ -36,8 +35,8 @@ from trivium.neighbors.tree.walk import DONE, Stack, begin_at, next_leaf, slots_
 class Wanted(NamedTuple):
     #: If it is finite, only nearer points count.
     bound: float
-    #: A box is skipped unless it is this many times nearer than the k-th point. 1 is exact.
-    slack: float
+    #: A box is skipped unless it is within this share of the k-th distance. 1 is exact.
+    shrink: float
     #: The row written, beside an infinite distance, where there is no point.
     missing: int
     #: Whether the output holds the answer of a tree with lower rows, to be improved on.
@@ -46,6 +45,14 @@ class Wanted(NamedTuple):
 
 def pool_capacity(k: int) -> int:
     return 3 * k + 12 + 2 * LEAF
+
+
+@helper
+def _has_columns(tree: Tree, queries: Doubles, fixed: tuple[int, ...] | None) -> bool:
+    """Always true. But a tuple's length is a constant, so past this test the loops over the columns unroll."""
+    if fixed is None:
+        return True
+    return queries.shape[1] == len(fixed) and len(tree.columns) == len(fixed)
 
 
 @helper
@@ -70,34 +77,38 @@ def find_nearest_one(
     queries: Doubles,
     plan: Plan,
     wanted: Wanted,
+    fixed: tuple[int, ...] | None,
     stack: Stack,
     distances: Doubles,
     rows: Rows,
 ) -> int:
     """Fill the planned queries' lines of `distances` and `rows`, and return the number of leaves visited."""
-    n_leaves = 0
+    if not _has_columns(tree, queries, fixed):
+        return 0
+    n_leaves, last_home, best_leaf = 0, DONE, DONE
     for step in range(len(plan)):
         row, home = planned(plan, step)
         _prefetch_output(distances, rows, upcoming(plan, step, queries))
         query = queries[row]
         best, best_row = (distances[row, 0], rows[row, 0]) if wanted.improve else (math.inf, wanted.missing)
-        limit = box_limit = limit_for(gauge, min(best, wanted.bound))
-        leaf, level, above = begin_at(tree, home)
+        # Outside the data, the leaf that served the query next door is a better start than the home.
+        best_leaf, last_home = best_leaf if home == last_home != TOP else home, home
+        leaf, level, above = begin_at(tree, best_leaf)
         while leaf != DONE:
             start, size = slots_of(tree, leaf)
             keys = leaf_keys(tree, gauge, query, start, size if size <= LEAF else 1)  # a larger leaf repeats a point
-            last_key = key_of(min(limit, limit_of_ties(gauge, total_above(lanes.lane_min(keys)))))
+            rival = last_rival(gauge, lanes.lane_min(keys))
+            last_key = min(rival, key_of(limit_for(gauge, min(best, wanted.bound))))
+            # From the keys and the leaves before, so that the walk need not wait for a square root.
+            limit = min(total_above(last_key), limit_for(gauge, best * wanted.shrink))
             chosen = ~lanes.bits(keys > last_key) & (2**LEAF - 1)
             while chosen:
                 slot, chosen = start + lanes.lowest_bit(chosen), chosen & chosen - 1
-                distance, found = distance_to(tree, metric, gauge, query, slot), np.int64(tree.rows[slot])
+                distance, found = distance_to(tree, metric, gauge, query, slot), signed(tree.rows[slot])
                 if (distance < best or (distance == best and found < best_row)) and _is_wanted(wanted, distance):
-                    best, best_row = distance, found
-                    limit = box_limit = limit_for(gauge, best)
-                    if wanted.slack > 1:
-                        box_limit = limit_for(gauge, best / wanted.slack)
+                    best, best_row, best_leaf = distance, found, leaf
             n_leaves += size > 0
-            leaf, level, above = next_leaf(tree, gauge, query, box_limit, stack, level, above)
+            leaf, level, above = next_leaf(tree, gauge, query, limit, stack, level, above)
         distances[row, 0], rows[row, 0] = best, best_row
     return n_leaves
 
@@ -109,11 +120,11 @@ def _keep_best(tree: Tree, metric: Metric, gauge: Gauge | None, query: Doubles, 
         size = min(RUN, count - start)
         blur = make_keys_distinct(pool, start, size)
         order_by_key(pool, start, size)
-        last_key = np.int64(LAST_KEY)
+        last_key = signed(LAST_KEY)
         for place in range(size):
             keep_rolled()
             if place == k and count <= RUN:
-                last_key = key_of(limit_for(gauge, pool.values[np.uint64(k - 1)])) + blur
+                last_key = key_of(limit_for(gauge, pool.values[unsigned(k - 1)])) + blur
             if pool.spare_keys[place] > last_key:
                 break  # the rest need not be measured
             slot = pool.spare_slots[place]
@@ -132,7 +143,7 @@ def _search(
     home: int,
     k: int,
     radius: float,
-    slack: float,
+    shrink: float,
     stack: Stack,
     pool: Pool,
 ) -> tuple[int, int]:
@@ -163,7 +174,7 @@ def _search(
                 keep_rolled()
                 pool.keys[place] = key_of(total_to(tree, gauge, query, pool.slots[place]))
             limit = min(limit, limit_for(gauge, pool.values[k - 1]))
-            box_limit = min(limit, limit_for(gauge, pool.values[k - 1] / slack))
+            box_limit = min(limit, limit_for(gauge, pool.values[k - 1] * shrink))
         leaf, level, above = next_leaf(tree, gauge, query, box_limit, stack, level, above)
 
 
@@ -181,7 +192,7 @@ def _write_merged(tree: Tree, pool: Pool, count: int, missing: int, distances: D
             distance, row = distances[n_old], rows[n_old]
         else:
             count -= 1
-            distance, row = pool.values[count], np.int64(tree.rows[pool.slots[count]])
+            distance, row = pool.values[count], signed(tree.rows[pool.slots[count]])
         if place < k:
             distances[place], rows[place] = distance, row
 
@@ -194,12 +205,15 @@ def find_nearest(
     queries: Doubles,
     plan: Plan,
     wanted: Wanted,
+    fixed: tuple[int, ...] | None,
     stack: Stack,
     pool: Pool,
     distances: Doubles,
     rows: Rows,
 ) -> int:
     """As `find_nearest_one`, for as many neighbours as the output has columns."""
+    if not _has_columns(tree, queries, fixed):
+        return 0
     k = distances.shape[1]
     typical, margin, count, n_leaves = math.inf, 1.2, 0, 0
     for step in range(len(plan)):
@@ -215,7 +229,7 @@ def find_nearest(
             safe = min(safe, ceiling_of(gauge, farthest))
         radius = safe if wanted.improve else min(safe, typical * margin)
         while True:
-            count, visited = _search(tree, metric, gauge, query, home, k, radius, wanted.slack, stack, pool)
+            count, visited = _search(tree, metric, gauge, query, home, k, radius, wanted.shrink, stack, pool)
             n_leaves += visited
             if radius == safe or (count == k and pool.values[k - 1] <= radius):
                 break
@@ -232,7 +246,7 @@ def find_nearest(
             continue
         for place in range(n_found):
             keep_rolled()
-            distances[row, place], rows[row, place] = pool.values[place], tree.rows[np.uint32(pool.slots[place])]
+            distances[row, place], rows[row, place] = pool.values[place], tree.rows[unsigned(pool.slots[place])]
         for place in range(n_found, k):
             keep_rolled()
             distances[row, place], rows[row, place] = math.inf, wanted.missing

@@ -4,14 +4,13 @@ Neighbouring queries then find their leaves in the cache and their branches pred
 large tree is worth more than anything in the search itself.
 """
 
-
 import numpy as np
 from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.hints import keep_rolled
+from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium.neighbors.tree.layout import AXIS, HOME, LEFT, Cuts
 
 #: Each item is `home << 32 | query`: the child at which a query's walk begins, and its row.
@@ -19,54 +18,63 @@ Plan = NDArray[np.int64]
 
 _IN_STEP = 32  # descents taken together hide each other's cache misses
 _AHEAD = 8
-_GRID_COLUMNS = 2
-MOST_IN_ORDER = 2**18
+_GRID = 2**7
+MOST_IN_ORDER = 2**32 // _GRID**2
 
 
 def put_in_order(cuts: Cuts, queries: Doubles, start: int, stop: int, plan: Plan) -> None:
-    """Plan the steps from `start` to `stop`, which are at most MOST_IN_ORDER, for the queries in those rows."""
+    """Plan the steps from `start` to `stop`, at most MOST_IN_ORDER of them, for the queries in those rows."""
     part, items = queries[start:stop], plan[start:stop]
-    sample = part[:: 1 + len(part) // 128, :_GRID_COLUMNS]
-    _label(cuts, part, sample.min(axis=0), sample.max(axis=0), items)
+    _label(cuts, part, items)
     items.sort()
     _unlabel(items, start)
 
 
 @helper
-def _grid_cell(query: Doubles, low: Doubles, high: Doubles) -> int:
-    """The place, along a Z-shaped curve, of a query's cell in a coarse grid."""
-    cell = 0
-    for column in range(len(low)):
+def _grid_axis(queries: Doubles, column: int) -> tuple[float, float]:
+    """The origin and scale that spread a sample of the queries over the grid."""
+    low = high = queries[0, column]
+    for query in range(0, len(queries), 1 + len(queries) // _GRID):
         keep_rolled()
-        share = (query[column] - low[column]) * high[column]
-        spread = np.int64(min(share, 127.0) if share > 0 else 0.0)
-        spread = (spread | spread << 4) & 0x0F0F
-        spread = (spread | spread << 2) & 0x3333
-        cell = cell << 1 | (spread | spread << 1) & 0x5555
-    return cell
+        low, high = min(low, queries[query, column]), max(high, queries[query, column])
+    return low, _GRID / (high - low)
+
+
+@helper
+def _spaced_bits(coordinate: float, axis: tuple[float, float]) -> int:
+    """A coordinate's place on the grid, with a zero between its bits. Two of these interleave to a Z-order."""
+    place = (coordinate - axis[0]) * axis[1]
+    word = signed(min(place, _GRID - 1.0) if place > 0 else 0.0)
+    word = (word | word << 4) & 0x0F0F
+    word = (word | word << 2) & 0x3333
+    return (word | word << 1) & 0x5555
 
 
 @kernel
-def _label(cuts: Cuts, queries: Doubles, low: Doubles, high: Doubles, items: Plan) -> None:
-    """Give each query a number to sort by: its home, then its grid cell, then its position."""
+def _label(cuts: Cuts, queries: Doubles, items: Plan) -> None:
+    """Give each query a number to sort by: its home, its cell in a grid on the first and last columns, its row.
+
+    The grid matters where many queries share a home, as they do outside the data.
+    """
+    last = queries.shape[1] - 1
+    across, up = _grid_axis(queries, 0), _grid_axis(queries, last)
     links, values = cuts
-    for column in range(len(low)):
-        high[column] = 128 / (high[column] - low[column])
     for first in range(0, len(queries), _IN_STEP):
-        group = range(np.uint64(first), np.uint64(min(first + _IN_STEP, len(queries))))
+        group = range(unsigned(first), unsigned(min(first + _IN_STEP, len(queries))))
         for query in group:
             items[query] = 0
         moved = 1
         while moved:
             moved = 0
             for query in group:
-                part = np.uint64(items[query])
-                following = np.int64(links[part, LEFT]) + (queries[query, links[part, AXIS]] >= values[part])
+                part = unsigned(items[query])
+                following = signed(links[part, LEFT]) + (queries[query, links[part, AXIS]] >= values[part])
                 moved |= following ^ items[query]
                 items[query] = following
         for query in group:
-            home = np.int64(links[np.uint64(items[query]), HOME])
-            items[query] = (home << 14 | _grid_cell(queries[query], low, high)) << 18 | np.int64(query)
+            home = signed(links[unsigned(items[query]), HOME])
+            cell = _spaced_bits(queries[query, 0], across) << 1 | _spaced_bits(queries[query, last], up)
+            items[query] = home << 32 | cell * MOST_IN_ORDER | signed(query)
 
 
 @kernel
@@ -78,7 +86,7 @@ def _unlabel(items: Plan, start: int) -> None:
 @helper
 def planned(plan: Plan, step: int) -> tuple[int, int]:
     """The row and the home of a step's query."""
-    item = plan[np.uint64(step)]
+    item = plan[unsigned(step)]
     return item & 0xFFFFFFFF, item >> 32 & 0xFFFFFFFF
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,20 +20,12 @@ from trivium.neighbors.tree.nearest import Wanted, find_nearest, find_nearest_on
 from trivium.neighbors.tree.ordering import MOST_IN_ORDER, Plan, put_in_order
 from trivium.neighbors.tree.sorting import new_pool
 from trivium.neighbors.tree.walk import new_stack
-from trivium.neighbors.tree.within import find_within
+from trivium.neighbors.tree.within import Found, find_within
 
 Result = TypeVar("Result")
 
 _LEAST_WORTH_ORDERING = 256
 _RESULTS_PER_CALL = 2**15
-
-
-class Found(NamedTuple):
-    """Radius results, end to end, of the queries in a part of a plan."""
-
-    plan: Plan
-    distances: Doubles
-    rows: NDArray[np.int32]
 
 
 class Searcher:
@@ -46,7 +38,7 @@ class Searcher:
     def __setstate__(self, state: dict[str, Any]) -> None:
         # joblib hands its workers read-only maps, which could not be edited and would be compiled for anew.
         for name, kind in [("tree", Tree), ("cuts", Cuts)]:
-            state[name] = kind(*(np.require(array, requirements="CWE") for array in state[name]))
+            state[name] = kind(*(np.require(array, requirements=["C", "W"]) for array in state[name]))
         vars(self).update(state)
 
     def __len__(self) -> int:
@@ -91,8 +83,10 @@ class Searcher:
         """See `find_nearest`."""
         gauge, k = self._gauge(metric), rows.shape[1]
 
+        fixed = (0,) * queries.shape[1] if gauge is None and queries.shape[1] in (2, 3) else None
+
         def search(plan: Plan) -> int:
-            common = self.tree, metric, gauge, queries, plan, wanted, new_stack(self._n_levels)
+            common = self.tree, metric, gauge, queries, plan, wanted, fixed, new_stack(self._n_levels)
             if k == 1:
                 return find_nearest_one(*common, distances, rows)
             return find_nearest(*common, new_pool(pool_capacity(k)), distances, rows)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper
-from trivium._runtime.hints import keep_rolled
+from trivium._runtime.hints import keep_rolled, unsigned
 
 RUN = 256  # counting takes time that grows with the square of this
 _WIDTH = 32
@@ -61,22 +61,22 @@ def order_by_key(pool: Pool, start: int, count: int) -> None:
         lanes.store(pool.places, at, places)
     for at in range(count):
         keep_rolled()
-        place, item = np.uint32(pool.places[at]), np.uint64(start + at)
+        place, item = unsigned(pool.places[at]), unsigned(start + at)
         pool.spare_keys[place], pool.spare_slots[place] = pool.keys[item], pool.slots[item]
 
 
 @helper
 def _precedes(value: float, slot: int, other_value: float, other_slot: int, rows: Int32s) -> bool:
     if value == other_value:
-        return rows[np.uint32(slot)] < rows[np.uint32(other_slot)]
+        return rows[unsigned(slot)] < rows[unsigned(other_slot)]
     return value < other_value
 
 
 @helper
 def insert(pool: Pool, start: int, stop: int, value: float, slot: int, rows: Int32s) -> None:
     """Add an item to those sorted from `start` to `stop`. It nearly always belongs at the end."""
-    at, one = np.uint64(stop), np.uint64(1)
-    while at > np.uint64(start) and _precedes(value, slot, pool.values[at - one], pool.slots[at - one], rows):
+    at, one = unsigned(stop), unsigned(1)
+    while at > unsigned(start) and _precedes(value, slot, pool.values[at - one], pool.slots[at - one], rows):
         pool.values[at], pool.slots[at] = pool.values[at - one], pool.slots[at - one]
         at -= one
     pool.values[at], pool.slots[at] = value, slot
@@ -89,11 +89,11 @@ def merge_runs(pool: Pool, count: int, rows: Int32s) -> None:
     while length < count:
         for start in range(0, count - length, 2 * length):
             middle, stop = start + length, min(start + 2 * length, count)
-            for at in range(np.uint64(start), np.uint64(middle)):
+            for at in range(unsigned(start), unsigned(middle)):
                 spare_values[at], spare_slots[at] = values[at], slots[at]
             left, right = start, middle
             while left < middle:
-                a, b, at = np.uint64(left), np.uint64(min(right, stop - 1)), np.uint64(left + right - middle)
+                a, b, at = unsigned(left), unsigned(min(right, stop - 1)), unsigned(left + right - middle)
                 from_right = (right < stop) & _precedes(values[b], slots[b], spare_values[a], spare_slots[a], rows)
                 values[at], slots[at] = (values[b], slots[b]) if from_right else (spare_values[a], spare_slots[a])
                 left, right = left + 1 - from_right, right + from_right

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper
-from trivium._runtime.hints import keep_rolled
+from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium.neighbors.tree.gauge import Gauge
 from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, START, TOP, Links, Tree
 from trivium.neighbors.tree.measuring import LAST_KEY, box_totals, key_of, keys_of
@@ -37,20 +37,20 @@ def new_stack(n_levels: int) -> Stack:
 @helper
 def slots_of(tree: Tree, leaf: int) -> tuple[int, int]:
     """A leaf's first slot and its number of points."""
-    return np.int64(tree.children[np.uint64(leaf), START]), np.int64(tree.children[np.uint64(leaf), COUNT])
+    return signed(tree.children[unsigned(leaf), START]), signed(tree.children[unsigned(leaf), COUNT])
 
 
 @helper
 def _encloses(tree: Tree, gauge: Gauge | None, query: Doubles, limit: float, child: int) -> bool:
     """Whether the ball around the query is inside a child's box, so that no other child can reach it."""
     if gauge is None:
-        node, lane, depth = np.uint64(child // FAN), np.uint64(child % FAN), math.inf
+        node, lane, depth = unsigned(child // FAN), unsigned(child % FAN), math.inf
         for column in range(len(query)):
             keep_rolled()
             low, high = tree.boxes[node, column, 0, lane], tree.boxes[node, column, 1, lane]
             nearer = query[column] - low if query[column] - low < high - query[column] else high - query[column]
             depth = nearer if nearer < depth else depth
-        return depth * abs(depth) > limit and tree.children[np.uint64(child), COUNT] > 0
+        return depth * abs(depth) > limit and tree.children[unsigned(child), COUNT] > 0
     return False
 
 
@@ -68,25 +68,25 @@ def next_leaf(
                 level -= 1
                 continue
             lanes.store(stack.keys, level * FAN, lanes.select(keys == key, LAST_KEY, keys))
-            lane = np.int64(key) % FAN
-            if stack.totals[np.uint64(level * FAN + lane)] > limit:
+            lane = signed(key) & FAN - 1
+            if stack.totals[unsigned(level * FAN + lane)] > limit:
                 continue
-            child = np.int64(stack.nodes[np.uint64(level)]) * FAN + lane
-            node, searched = np.int64(tree.children[child, BELOW]), -1
+            child = signed(stack.nodes[unsigned(level)]) * FAN + lane
+            node, searched = signed(tree.children[child, BELOW]), -1
             if not node:
                 return child, level, above
         elif above == TOP or _encloses(tree, gauge, query, limit, above):
             return DONE, level, above
         else:
-            node, searched = above // FAN, above % FAN
-            above = np.int64(tree.parents[np.uint64(node)])
+            node, searched = above // FAN, above & FAN - 1
+            above = signed(tree.parents[unsigned(node)])
 
         # With its lane in a key's lowest bits, one minimum finds the nearest child. A NaN may have either sign.
         totals, numbers = box_totals(tree, gauge, query, node), lanes.lane_numbers(np.int32, FAN)
         keys = lanes.select(numbers == searched, LAST_KEY, keys_of(totals) & (LAST_KEY - FAN + 1) | numbers)
         if lanes.bits(keys > last_key) != 2**FAN - 1:
             level += 1
-            stack.nodes[np.uint64(level)] = node
+            stack.nodes[unsigned(level)] = node
             lanes.store(stack.totals, level * FAN, totals)
             lanes.store(stack.keys, level * FAN, keys)
 
@@ -94,6 +94,6 @@ def next_leaf(
 @helper
 def begin_at(tree: Tree, home: int) -> tuple[int, int, int]:
     """What `next_leaf` would return first, for a walk from `home`: a leaf or TOP."""
-    if tree.children[np.uint64(home), BELOW]:
+    if tree.children[unsigned(home), BELOW]:
         return TOP + 1, -1, TOP + 1  # an empty leaf beside TOP, from which the walk finds TOP
     return home, -1, home

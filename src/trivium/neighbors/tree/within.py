@@ -1,12 +1,14 @@
 """The points within a radius of each query: found in the plan's order, then placed in the caller's."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import kernel
-from trivium._runtime.hints import keep_rolled
+from trivium._runtime.hints import keep_rolled, unsigned
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.gauge import Gauge, limit_for
@@ -15,6 +17,14 @@ from trivium.neighbors.tree.measuring import distance_to, key_of, leaf_keys, sto
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
 from trivium.neighbors.tree.sorting import RUN, Pool, merge_runs, order_by_key
 from trivium.neighbors.tree.walk import DONE, Stack, begin_at, next_leaf, slots_of
+
+
+class Found(NamedTuple):
+    """Radius results, end to end, of the queries in a part of a plan."""
+
+    plan: Plan
+    distances: Doubles
+    rows: NDArray[np.int32]
 
 
 @kernel
@@ -54,10 +64,10 @@ def find_within(
             leaf, level, above = next_leaf(tree, gauge, query, limit, stack, level, above)
 
         least_row, first = least_rows[row] if len(least_rows) else 0, used
-        for at in range(np.uint64(first), np.uint64(end)):
+        for at in range(unsigned(first), unsigned(end)):
             keep_rolled()
-            distance, found = distance_to(tree, metric, gauge, query, rows[at]), tree.rows[np.uint32(rows[at])]
-            distances[np.uint64(used)], rows[np.uint64(used)] = distance, found
+            distance, found = distance_to(tree, metric, gauge, query, rows[at]), tree.rows[unsigned(rows[at])]
+            distances[unsigned(used)], rows[unsigned(used)] = distance, found
             used += (distance <= radius) & (found >= least_row)
         counts[row] = used - first
     return len(plan), used
@@ -65,10 +75,8 @@ def find_within(
 
 @kernel
 def place_results(
-    plan: Plan,
+    found: Found,
     counts: Rows,
-    distances: Doubles,
-    rows: NDArray[np.int32],
     by_row: bool,
     pool: Pool,
     cursors: Rows,
@@ -76,26 +84,27 @@ def place_results(
     out_rows: Rows,
 ) -> None:
     """Copy each query's results to its cursor, and move the cursor on. Distances are left out if there are none."""
+    plan, distances, rows = found
     used = 0
     for step in range(len(plan)):
         row, _ = planned(plan, step)
         count, target = counts[row], cursors[row]
         for at in range(count):
             keep_rolled()
-            pool.keys[at], pool.slots[at] = rows[np.uint64(used + at)], used + at
+            pool.keys[at], pool.slots[at] = rows[unsigned(used + at)], used + at
         for start in range(0, count if by_row else 0, RUN):
             size = min(RUN, count - start)
             order_by_key(pool, start, size)
             for at in range(size):
                 keep_rolled()
-                place = np.uint64(start + at)
+                place = unsigned(start + at)
                 pool.values[place], pool.slots[place] = pool.spare_keys[at], pool.spare_slots[at]
         if by_row and count > RUN:
             merge_runs(pool, count, rows)
         for at in range(count):
             keep_rolled()
-            source = np.uint32(pool.slots[at])
-            out_rows[np.uint64(target + at)] = rows[source]
+            source = unsigned(pool.slots[at])
+            out_rows[unsigned(target + at)] = rows[source]
             if len(distances):
-                out_distances[np.uint64(target + at)] = distances[source]
+                out_distances[unsigned(target + at)] = distances[source]
         cursors[row], used = target + count, used + count
