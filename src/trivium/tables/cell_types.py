@@ -26,7 +26,7 @@ _NUMBER = CellType("number")
 _CODE = r"^(0\d+|\d{19,})$"
 _UNIT = r"[\p{Sc}%]"
 _DATE_LIKE = r"^(\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d{1,2},? \d{4})"
-_DAY_FORMATS = (
+DAY_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"),
     *("%d.%m.%Y", "%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
     *("%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y", "%B %d %Y"),
@@ -46,7 +46,9 @@ def decide_types(
     `usual_decimal` is the mark that the file's format implies, if any.
     """
     text = cells.select(pl.col(pl.String))
-    plain = {column.name for column in text if _is_plain(column) and required.get(column.name, _NUMBER).kind == "number"}
+    plain = {
+        column.name for column in text if _is_plain(column) and required.get(column.name, _NUMBER).kind == "number"
+    }
     samples = {column.name: _Sample(column, options) for column in text if column.name not in plain}
     commas = [options.decimal == ",", *(given.decimal == "," for given in required.values())]
     if any(commas) or any(sample.has_commas for sample in samples.values()):  # then even 1.234 needs a closer look
@@ -163,7 +165,7 @@ class _Sample:
     def _best_day_formats(self) -> dict[str, pl.Series]:
         """The formats that read the most cells, each with the dates that it gives."""
         excluded = {"dmy": r"%m.%d.%[Yy]", "mdy": r"%d.%m.%[Yy]", None: "$"}[self.options.dates]
-        formats = [day_format for day_format in _DAY_FORMATS if not re.match(excluded, day_format)]
+        formats = [day_format for day_format in DAY_FORMATS if not re.match(excluded, day_format)]
         probe = self.values.gather_every(1 + len(self.values) // 20)
         likely = [day_format for day_format in formats if parse_dates(probe, day_format).count()] or formats[:1]
         readings = {day_format: parse_dates(self.values, day_format) for day_format in likely}

@@ -33,7 +33,7 @@ class CellType:
     gaps: tuple[str, ...] = ()
     decimal: str = "."
     unit: str = ""
-    day_format: str = ""
+    day_format: str = "%Y-%m-%d"
 
     @property
     def is_decided(self) -> bool:

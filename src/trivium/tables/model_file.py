@@ -102,7 +102,7 @@ def describe(model: Any) -> dict[str, Any]:
 
 def rebuild(saved: SavedState) -> Any:
     """The object that `describe` described."""
-    kind = _saved_class(saved.value("class", instance_of(str, "a name")))
+    kind = _saved_class(saved.value("class", instance_of(str, "a str")))
     saved.require(kind, "class", "is not a kind of model")
     if hasattr(kind, "get_params"):
         model = kind(**saved.value("parameters", MAPPING))

@@ -20,6 +20,8 @@ from trivium.tables.wording import counted, quoted
 if TYPE_CHECKING:
     from trivium.tables.classifier import TableClassifier
 
+_ADVICE = "Mend it, mark it as a gap with --missing {}, or read the column with --category or --ignore"
+
 
 @dataclass(frozen=True)
 class Table:
@@ -115,14 +117,16 @@ def open_table(
             check_parameter("read_table", "types", kind, one_of("number", "date", "string"))
             required[find_column(cells.columns, column)] = CellType(kind)
         types = decide_types(cells, options, required, grid.usual_decimal)
-        frame = parse_cells(cells, types, grid.where)
+        frame = parse_cells(cells, types, grid.where, _ADVICE)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
     grid.notes += _notes_on_words(frame.drop(pl.selectors.by_name(required)), grid)
     return Table(name, frame, grid, Schema(types, grid.has_header))
 
 
-def parse_cells(cells: pl.DataFrame, types: Mapping[str, CellType], where: Callable[[int], str]) -> pl.DataFrame:
+def parse_cells(
+    cells: pl.DataFrame, types: Mapping[str, CellType], where: Callable[[int], str], advice: str
+) -> pl.DataFrame:
     """The values of any batch of rows. A stray cell is an error."""
     columns = []
     for column in cells:
@@ -133,7 +137,7 @@ def parse_cells(cells: pl.DataFrame, types: Mapping[str, CellType], where: Calla
             more = f" (and {counted(len(strays) - 1, 'more cell')})" if len(strays) > 1 else ""
             raise ValueError(
                 f"{where(strays[0])} has {word} in {quoted(column.name)}, a column of {cell_type.kind}s{more}. "
-                f"Mend it, mark it as a gap with --missing {word}, or read the column with --category or --ignore"
+                + advice.format(word)
             )
         columns.append(values)
     return pl.DataFrame(columns)

@@ -1,11 +1,19 @@
 """The columns of a training table, by which later files are read."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
+from trivium._inputs.parameters import BOOLEAN, NONE, Rule, instance_of, one_of
+from trivium._inputs.state import SavedState
+from trivium.tables.cell_types import DAY_FORMATS
 from trivium.tables.cells import CellType
 from trivium.tables.grid import Grid
 from trivium.tables.names import match_names
 from trivium.tables.wording import counted
+
+TEXT = instance_of(str, "a str")
+
+_UNIT = Rule(lambda unit: isinstance(unit, str) and len(unit) <= 1 and unit not in list("[]^\\"), "a sign")
 
 
 @dataclass(frozen=True)
@@ -33,3 +41,21 @@ class Schema:
             f"columns without names are matched by position, but there are {len(columns)} and the model takes "
             f"{counted(len(features), 'column')}{with_target}"
         )
+
+    def state(self) -> dict[str, Any]:
+        types = [{"name": name, **asdict(each), "gaps": list(each.gaps)} for name, each in self.types.items()]
+        return {"types": types, "has_header": self.has_header, "target": self.target}
+
+    @classmethod
+    def restore(cls, state: SavedState) -> Self:
+        types = {
+            each.value("name", TEXT): CellType(
+                each.value("kind", one_of("number", "date", "string")),
+                tuple(each.strings("gaps")),
+                each.value("decimal", one_of(".", ",")),
+                each.value("unit", _UNIT),
+                each.value("day_format", one_of(*DAY_FORMATS)),
+            )
+            for each in state.groups("types")
+        }
+        return cls(types, state.value("has_header", BOOLEAN), state.value("target", NONE | TEXT))

@@ -1,0 +1,179 @@
+"""Features as arrays: numbers, category codes and word counts.
+
+A `Coding` is decided once from training rows and then applied to any batch.
+"""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+
+from trivium._inputs.arrays import Doubles, Integers
+from trivium._inputs.parameters import BOOLEAN
+from trivium._inputs.state import SavedState
+from trivium._inputs.tokens import tokenize
+from trivium.tables import limits
+from trivium.tables.columns import Column, Kind
+from trivium.tables.schema import TEXT
+from trivium.tables.wording import counted, listed, quoted
+
+UNSEEN = -1
+_MOST_WORDS = 100_000  # of one column; the rarest go
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A gap is NaN in `numbers`. `flags` has the one-hot column that each cell sets, or UNSEEN."""
+
+    numbers: Doubles
+    flags: Integers
+    n_flags: int
+    words: list[sparse.csr_array]
+
+    def __getitem__(self, rows: Any) -> "Coded":
+        return Coded(self.numbers[rows], self.flags[rows], self.n_flags, [counts[rows] for counts in self.words])
+
+
+@dataclass(frozen=True)
+class Coding:
+    """What training saw of each feature.
+
+    `extents` has each number's least value, greatest value and mean size. `with_gaps` names the numbers and
+    categories that get a one-hot column for a gap.
+    """
+
+    numbers: list[str]
+    extents: Doubles
+    categories: dict[str, list[str]]
+    with_gaps: list[str]
+    words: dict[str, list[str]]
+
+    @classmethod
+    def decide(cls, features: pl.DataFrame, columns: Sequence[Column], *, with_words: bool = True) -> Self:
+        numbers, categories, texts = (_named(columns, kind) for kind in ("number", "category", "text"))
+        seen = {name: features[name].drop_nulls().unique().sort().to_list() for name in categories}
+        for name, values in seen.items():
+            limits.require_at_most(len(values), limits.CATEGORIES, f"categories in {quoted(name)}")
+        extents = np.array([_extent(features[name].to_numpy()) for name in numbers]).reshape(-1, 3)
+        with_gaps = [name for name in (*numbers, *categories) if features[name].has_nulls()]
+        words = {name: _vocabulary(features[name]) if with_words else [] for name in texts}
+        return cls(numbers, extents, seen, with_gaps, words)
+
+    @property
+    def n_flags(self) -> int:
+        return sum(map(len, self.categories.values())) + len(self.with_gaps)
+
+    def sources(self) -> list[tuple[str, str | None]]:
+        """For each column of a matrix, its feature and its category or word. None is a number, and "" a gap."""
+        return [
+            *((name, None) for name in self.numbers),
+            *((name, value) for name, values in self.categories.items() for value in values),
+            *((name, "") for name in self.with_gaps),
+            *((name, word) for name, words in self.words.items() for word in words),
+        ]
+
+    def apply(self, features: pl.DataFrame) -> Coded:
+        numbers = np.empty((len(features), len(self.numbers)))
+        if self.numbers:
+            numbers[:] = features[self.numbers].to_numpy()
+        flags, start = [], 0
+        for name, values in self.categories.items():
+            codes = features[name].cast(pl.Enum(values), strict=False).to_physical().cast(pl.Int32)
+            flags.append((codes + start).fill_null(UNSEEN).to_numpy())
+            start += len(values)
+        for flag, name in enumerate(self.with_gaps, start):
+            flags.append(np.where(features[name].is_null().to_numpy(), flag, UNSEEN))
+        words = [_count_words(features[name], words) for name, words in self.words.items()]
+        return Coded(numbers, np.array(flags, np.int32).reshape(-1, len(features)).T.copy(), self.n_flags, words)
+
+    def reconcile(self, features: pl.DataFrame) -> pl.DataFrame:
+        """New rows with their categories spelled as in training. Warns of what training never saw."""
+        respelled = []
+        for name, known in self.categories.items():
+            values = features[name]
+            strange = values.filter(~values.is_in(known))
+            if len(strange):
+                by_loose = {loose_value(value): value for value in known}
+                spelling = {value: by_loose.get(loose_value(value)) for value in strange.unique().sort()}
+                respelled.append(values.replace({value: same for value, same in spelling.items() if same}))
+                if unseen := [value for value, same in spelling.items() if not same]:
+                    rows = counted(int(strange.is_in(unseen).sum()), "row")
+                    _warn(f"column {quoted(name)} has categories not seen in training, in {rows}: {listed(unseen, 5)}")
+        if far := list(self._far_columns(features)):
+            more = f"; and so has {counted(len(far) - 5, 'more column')}" if len(far) > 5 else ""
+            _warn(f"{'; '.join(far[:5])}{more}. Are the units the same?")
+        return features.with_columns(respelled)
+
+    def _far_columns(self, features: pl.DataFrame) -> Iterator[str]:
+        for name, (low, high, size) in zip(self.numbers, self.extents.tolist(), strict=True):
+            values, reach = features[name].to_numpy(), high / 2 - low / 2
+            far = (values < low - reach) | (values > high + reach)
+            # A change to a larger unit shrinks values toward 0, which may be well within reach.
+            if low > reach / 500:
+                far |= (values > 0) & (values < low / 10)
+            elif np.count_nonzero(abs(values) > 0) >= 30 and not (abs(values) > size / 100).any():
+                far |= abs(values) > 0
+            if far.any():
+                yield (
+                    f"column {quoted(name)} has values far outside the trained range of {low:g} to {high:g}, "
+                    f"such as {values[far][0]:g}, in {counted(int(far.sum()), 'row')}"
+                )
+
+    def state(self) -> dict[str, Any]:
+        gaps = set(self.with_gaps)
+        features = {name: [] for name in self.numbers} | self.categories | self.words
+        return {
+            "extents": self.extents,
+            "features": [{"name": name, "values": values, "gaps": name in gaps} for name, values in features.items()],
+        }
+
+    @classmethod
+    def restore(cls, state: SavedState, columns: Sequence[Column]) -> Self:
+        numbers, categories, texts = (_named(columns, kind) for kind in ("number", "category", "text"))
+        saved = {each.value("name", TEXT): each for each in state.groups("features")}
+        state.require(list(saved) == [*numbers, *categories, *texts], "features", "does not match the columns")
+        values = {name: each.strings("values") for name, each in saved.items()}
+        state.require(all(len(set(each)) == len(each) for each in values.values()), "features", "repeats a value")
+        return cls(
+            numbers,
+            state.floats("extents", (len(numbers), 3)),
+            {name: values[name] for name in categories},
+            [name for name in (*numbers, *categories) if saved[name].value("gaps", BOOLEAN)],
+            {name: values[name] for name in texts},
+        )
+
+
+def loose_value(value: str) -> str:
+    """TRUE in one export is true in another, and 3 is 3.0."""
+    return value.casefold().removesuffix(".0")
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=5)
+
+
+def _named(columns: Sequence[Column], wanted: Kind) -> list[str]:
+    return [name for column in columns for name, kind in column.features().items() if kind == wanted]
+
+
+def _extent(values: Doubles) -> tuple[float, float, float]:
+    values = values[~np.isnan(values)]
+    return (values.min(), values.max(), (abs(values) / len(values)).sum()) if len(values) else (0, 0, 0)
+
+
+def _vocabulary(texts: pl.Series) -> list[str]:
+    rows_with = Counter(word for text in texts.drop_nulls() for word in dict.fromkeys(tokenize(text)))
+    return sorted(word for word, _ in rows_with.most_common(_MOST_WORDS))
+
+
+def _count_words(texts: pl.Series, words: list[str]) -> sparse.csr_array:
+    if not words:
+        return sparse.csr_array((len(texts), 0), dtype=np.float32)
+    counter = CountVectorizer(analyzer=tokenize, vocabulary=words, dtype=np.float32)
+    return sparse.csr_array(counter.transform(texts.fill_null("")))

@@ -1,0 +1,89 @@
+"""Coded rows as the matrix that a perceptron or k-NN takes."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import sparse
+
+from trivium._inputs.arrays import Doubles
+from trivium._inputs.state import SavedState
+from trivium.tables.coding import UNSEEN, Coded, Coding
+
+Scale = Literal["standard", "range", "none"]
+
+_LARGEST = 1e15  # so that the square of a value fits in float32
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Everything that is learned from training rows. A category or word that they lack gets no weight."""
+
+    centres: Doubles
+    spreads: Doubles
+    flag_weights: Doubles
+    word_weights: list[Doubles]
+
+    @classmethod
+    def fit(cls, rows: Coded, scale: Scale) -> Self:
+        known = ~np.isnan(rows.numbers)
+        counts = np.maximum(known.sum(axis=0), 1)
+        values = np.where(known, rows.numbers, 0)
+        sizes = np.ldexp(0.5, np.frexp(abs(values).max(axis=0))[1])  # keeps the squares of huge values finite
+        values /= sizes
+        centres = values.sum(axis=0) / counts
+        values = (values - centres) * known
+        ranges = np.ptp(values, axis=0)
+        spreads = np.sqrt(np.einsum("ij,ij->j", values, values) / counts) if scale == "standard" else ranges / 2
+        spreads = np.ones_like(sizes) if scale == "none" else np.where(ranges > 1e-14, spreads, 1) * sizes
+        seen = np.bincount(rows.flags[rows.flags != UNSEEN], minlength=rows.n_flags) > 0
+        return cls(centres * sizes, spreads, seen.astype(float), [_rarity(words) for words in rows.words])
+
+    def matrix(self, rows: Coded, *, as_sparse: bool) -> Any:
+        """float32: the numbers, with a gap at the mean; the one-hot columns; and each text's tf-idf at unit length."""
+        with np.errstate(over="ignore"):
+            numbers = np.clip((rows.numbers - self.centres) / self.spreads, -_LARGEST, _LARGEST).astype(np.float32)
+        numbers[np.isnan(numbers)] = 0
+        n_rows, n_numbers = numbers.shape
+        weights = np.append(self.flag_weights, 0).astype(np.float32)[rows.flags]  # UNSEEN takes the last
+        is_set = weights > 0
+        if not as_sparse:
+            matrix = np.zeros((n_rows, n_numbers + rows.n_flags), np.float32)
+            matrix[:, :n_numbers] = numbers
+            matrix[is_set.nonzero()[0], n_numbers + rows.flags[is_set]] = weights[is_set]
+            return matrix
+        offsets = np.append(0, np.cumsum(is_set.sum(axis=1)))
+        flags = sparse.csr_array((weights[is_set], rows.flags[is_set], offsets), shape=(n_rows, rows.n_flags))
+        texts = map(_tf_idf, rows.words, self.word_weights)
+        matrix = sparse.hstack([sparse.csr_array(numbers), flags, *texts], format="csr")
+        matrix.sort_indices()
+        return matrix
+
+    def state(self) -> dict[str, Any]:
+        words = np.concatenate([np.empty(0), *self.word_weights])
+        return {"centres": self.centres, "spreads": self.spreads, "flags": self.flag_weights, "words": words}
+
+    @classmethod
+    def restore(cls, state: SavedState, coding: Coding) -> Self:
+        sizes = [len(words) for words in coding.words.values()]
+        return cls(
+            state.floats("centres", (len(coding.numbers),)),
+            state.floats("spreads", (len(coding.numbers),), least=float(np.nextafter(0, 1))),
+            state.floats("flags", (coding.n_flags,), least=0),
+            np.split(state.floats("words", (sum(sizes),), least=0), np.cumsum(sizes, dtype=int))[:-1],
+        )
+
+
+def _rarity(counts: sparse.csr_array) -> Doubles:
+    rows_with = np.bincount(counts.indices, minlength=counts.shape[1])
+    return (1 + np.log((1 + counts.shape[0]) / (1 + rows_with))) * (rows_with > 0)
+
+
+def _tf_idf(counts: sparse.csr_array, rarity: Doubles) -> sparse.csr_array:
+    weights = (1 + np.log(counts.data)) * rarity[counts.indices]
+    row_of = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    lengths = np.sqrt(np.bincount(row_of, weights**2, minlength=counts.shape[0]))
+    weights /= np.where(lengths > 0, lengths, 1)[row_of]
+    result = sparse.csr_array((weights.astype(np.float32), counts.indices, counts.indptr), counts.shape, copy=True)
+    result.eliminate_zeros()
+    return result
