@@ -12,10 +12,21 @@ from typing import Annotated
 import typer
 
 import trivium
+from trivium.cli.evaluate import evaluate
+from trivium.cli.explain import explain
+from trivium.cli.neighbors import neighbors
+from trivium.cli.predict import predict
 from trivium.cli.steps import steps
+from trivium.cli.train import train
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-app.command()(steps)
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (train, predict, evaluate, explain, neighbors, steps):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -58,10 +58,8 @@ def decide_types(
     types = {}
     for column in cells:
         given, sample = required.get(column.name), samples.get(column.name)
-        if known := given or sample:
-            kind = known.kind
-        else:
-            kind = "number" if column.name in plain else native_kind(column)
+        found = sample.kind if sample and not given else "number" if column.name in plain else native_kind(column)
+        kind = given.kind if given else found
         if given and given.is_decided:
             gaps = given.gaps
         else:

@@ -128,6 +128,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         if all(column.kind == "ignore" for column in self.columns_):
             reasons = ", ".join(f"{column.name!r} ({column.reason})" for column in self.columns_[:8])
             raise ValueError(f"no column is left to learn from. Set aside: {reasons}")
+        self.schema_ = self.schema_.ignoring({column.name for column in self.columns_ if column.kind == "ignore"})
 
         progress = progress or (lambda doing, done, total: None)
         features, random = features_of(table.frame, self.columns_), check_random_state(self.random_state)
@@ -211,7 +212,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             With True, its rows count as wrongly predicted.
         """
         check_is_fitted(self)
-        table = self._intake(X, self.schema_.target if y is None else y)
+        y = self.schema_.target if y is None else y
+        if y is None:
+            raise ValueError("the labels had no name in training, so name their column (y, or --target)")
+        table = self._intake(X, y)
         classes, truth = self.classes_.tolist(), match_labels(table.labels, self.classes_)
         labelled, is_unknown = _labelled(truth, table.where), truth == UNKNOWN_LABEL
         if is_unknown.any():

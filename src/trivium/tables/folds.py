@@ -28,7 +28,7 @@ def copy_groups(features: pl.DataFrame) -> Integers:
 
 
 def repeats_are_natural(features: pl.DataFrame) -> bool:
-    """With so few possible rows, new ones will repeat the old too. Holding out all of a kind would test the wrong thing."""
+    """With so few possible rows, new ones will repeat the old too, so a fold must not hold out all of a kind."""
     return math.prod(column.n_unique() for column in features) * _ROWS_A_COMBINATION <= len(features)
 
 

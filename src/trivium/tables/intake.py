@@ -38,6 +38,8 @@ def training_rows(X: Any, y: Any, kinds: Mapping[Any, Kind]) -> tuple[Intake, Sc
     labels = _labels(frame, y)
     if _is_column(y):
         frame = frame.drop(pl.selectors.by_name(labels.name))
+        if named.get(labels.name) == "ignore":
+            raise ValueError(f"the target {quoted(labels.name)} cannot be ignored")
         if not frame.width:
             raise ValueError(f"the table has no column but the target, {quoted(labels.name)}")
     elif labels.name in frame.columns:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -31,6 +31,10 @@ class Table:
     frame: pl.DataFrame
     grid: Grid
     schema: Schema
+
+    def only(self, row: int) -> "Table":
+        grid = replace(self.grid, cells=self.grid.cells[row], lines=self.grid.lines[row : row + 1])
+        return replace(self, frame=self.frame[row], grid=grid)
 
     def summary(self) -> str:
         size = f"{counted(self.frame.height, 'row')} and {counted(self.frame.width, 'column')}"

@@ -1,12 +1,13 @@
 """The columns of a training table, by which later files are read."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from trivium._inputs.parameters import BOOLEAN, NONE, Rule, instance_of, one_of
 from trivium._inputs.state import SavedState
 from trivium.tables.cell_types import DAY_FORMATS
-from trivium.tables.cells import CellType
+from trivium.tables.cells import STRING, CellType
 from trivium.tables.grid import Grid
 from trivium.tables.names import match_names
 from trivium.tables.wording import counted
@@ -41,6 +42,10 @@ class Schema:
             f"columns without names are matched by position, but there are {len(columns)} and the model takes "
             f"{counted(len(features), 'column')}{with_target}"
         )
+
+    def ignoring(self, names: Collection[str | None]) -> "Schema":
+        """These columns are read as strings, so that nothing in them can be an error."""
+        return replace(self, types={name: STRING if name in names else each for name, each in self.types.items()})
 
     def state(self) -> dict[str, Any]:
         types = [{"name": name, **asdict(each), "gaps": list(each.gaps)} for name, each in self.types.items()]

@@ -1,0 +1,37 @@
+"""`trivium evaluate`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from trivium.cli.shared import File, Json, Model, Reading, load_table_model, print_json, read, reads_tables, tell
+
+
+@reads_tables
+def evaluate(
+    reading: Reading,
+    model: Model,
+    file: File,
+    target: Annotated[str | None, Option(metavar="COL", help="The labels, if not named as in training.")] = None,
+    allow_unknown_labels: Annotated[
+        bool, Option("--allow-unknown-labels", help="Count a label that training never saw as a wrong prediction.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Score a model on a table with labels."""
+    from trivium.cli.results import classes_sheet, percent, scores_json
+    from trivium.render.sheet import Table
+    from trivium.render.text import to_text
+
+    classifier = load_table_model(model)
+    table = read(file, reading, like=classifier.schema_)
+    scores = classifier.evaluate(table, target, allow_unknown_labels=allow_unknown_labels)
+    if as_json:
+        print_json({"model": classifier.best_model_, **scores_json(scores)})
+    else:
+        summary = [classifier.best_model_, scores.rows, percent(scores.accuracy), percent(scores.baseline)]
+        print(
+            to_text([Table(["model", "rows", "accuracy", "baseline"], [summary]), *classes_sheet(scores)]), flush=True
+        )
+    if not scores.beats_baseline:
+        tell("Note: on these rows the model does not clearly beat always answering the commonest class of training.")
