@@ -7,8 +7,8 @@
     far = bits(total > limit)                  # bit i says what lane i found
 
 `+ - * / & | ^ << >>` and comparisons work lane by lane, and round as scalars do; only `muladd` may fuse.
-A width is a compile-time constant: a literal or a module's integer. An offset counts items from the
-start of a C-ordered array of any shape, and is checked only under NUMBA_BOUNDSCHECK=1.
+A width is a compile-time constant: a literal, a module's integer, or a tuple that stands for its length.
+An offset counts items from the start of a C-ordered array of any shape, and is checked only under NUMBA_BOUNDSCHECK=1.
 """
 
 from collections.abc import Callable
@@ -38,6 +38,8 @@ _with_constants = intrinsic(prefer_literal=True)
 
 
 def _sized(dtype: Any, width: Any) -> LanesType | None:
+    if isinstance(width, types.UniTuple):
+        return LanesType(dtype, width.count)
     return LanesType(dtype, width.literal_value) if isinstance(width, types.IntegerLiteral) else None
 
 
