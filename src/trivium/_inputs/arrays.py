@@ -1,5 +1,6 @@
 """Numeric arrays as kernels want them. Nothing here imports scikit-learn, so `KDTree` need not."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,13 @@ def kernel_floats(array: np.ndarray) -> Floats:
     dtype = np.float32 if array.dtype == np.float32 else np.float64
     array = np.asarray(array, dtype=dtype, order="C")
     return frozen(array if array.flags.aligned else array.copy())
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> np.ndarray:
+    """Zeros that start on a cache line. A load that straddles two lines costs twice as much."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def require_finite(matrix: Any, name: str = "X", *, allow_nan: bool = False) -> None:

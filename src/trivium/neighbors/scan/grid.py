@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles, Floats, Integers
+from trivium._inputs.arrays import Doubles, Floats, Integers, aligned_zeros
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
@@ -62,13 +62,6 @@ def _centre_and_scale(space: Space, ranks: Ranks, resolution: Resolution) -> tup
     return low + high, float(scale) if 2.0**-900 < scale < 2.0**900 else 1.0
 
 
-def _aligned_zeros(shape: tuple[int, ...], dtype: type[np.unsignedinteger]) -> Integers:
-    """A load that straddles two cache lines costs twice as much."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
-
-
 class Grid:
     def __init__(self, space: Space, ranks: Ranks, resolution: Resolution, n_jobs: int | None) -> None:
         n_rows, n_columns = space.points.shape
@@ -84,7 +77,7 @@ class Grid:
         self.depth = self.segments + (n_columns + 1) // 2
 
         width = PANEL_BYTES // np.dtype(resolution.lane).itemsize
-        panels = _aligned_zeros((-(-n_rows // CHUNK) * CHUNK // width, self.depth, width), resolution.lane)
+        panels = aligned_zeros((-(-n_rows // CHUNK) * CHUNK // width, self.depth, width), resolution.lane)
 
         def encode_block(start: int, stop: int) -> float:
             errors = self.encode(space.points[start:stop], space.lengths[start:stop], False, panels[start // width :])
