@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
-from trivium._inputs.features import check_features
+from trivium._inputs.features import check_features, check_row
 from trivium._inputs.labels import check_target, encode_declared
 from trivium._inputs.parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer, one_of, real
 from trivium._inputs.state import SavedState
@@ -48,6 +48,7 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
     n_jobs: int | None
 
     classes_: np.ndarray
+    coef_: Any
     intercept_: Doubles
     exact_: bool
 
@@ -67,13 +68,9 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
         positive = codes[:, None] == new_tallies(len(self.classes_))["positive"]
         return float(np.maximum(np.where(positive, -scores, scores), 0).sum())
 
-    def explain(self, row: ArrayLike) -> PerceptronScore:
-        """The terms of one row's score, for each plane. `row` is a vector, or a table with one row."""
-        if not hasattr(row, "shape") or len(row.shape) == 1:
-            row = self._as_table(row)
-        X = self._check_rows(row)
-        if X.shape[0] != 1:
-            raise ValueError(f"explain takes one row, but got {X.shape[0]}")
+    def explain(self, row: Any) -> PerceptronScore:
+        """The terms of one row's score, for each plane. `row` is a vector, a mapping or a table of one row."""
+        X = check_row(self, row)
         scores = self._scores(X)
         by, indices, weights, values = self._terms(X)
         planes = []
@@ -92,11 +89,6 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
             planes=tuple(planes),
             prediction=self._labels(scores).tolist()[0],
         )
-
-    def _as_table(self, row: Any) -> Any:
-        if hasattr(row, "to_frame") and hasattr(row, "index"):  # a pandas row, which knows its columns
-            return row.to_frame().T if hasattr(self, "feature_names_in_") else row.to_numpy()[None]
-        return row.reshape(1, -1) if sparse.issparse(row) else np.atleast_2d(row)
 
     def _check_rows(self, X: Any) -> Any:
         return check_features(self, X, reset=False, accept_sparse=True)
@@ -132,6 +124,7 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
     def _orders(self, n_rows: int, order: ArrayLike | None, weights: Doubles | None = None) -> Orders:
         """The rows of an epoch: those of positive weight, shuffled or in the order given."""
         index = np.int32 if n_rows < 2**31 else np.int64
+        rows: np.ndarray
         if order is None:
             rows = np.arange(n_rows, dtype=index)
         elif self.shuffle:
@@ -158,7 +151,7 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
         self.converged_ = bool(outcome.converged.all())
         self.stop_reason_ = max(outcome.reasons, key=_STOP_REASONS.index)
         self.exact_ = exact
-        vars(self).pop("trace_", None)
+        self.__dict__.pop("trace_", None)
 
     def _run(
         self,

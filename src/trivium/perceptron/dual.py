@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from trivium._inputs.arrays import Doubles, Floats, Integers, require_finite
 from trivium._inputs.features import check_features
@@ -124,7 +125,7 @@ class DualPerceptron(BasePerceptron):
         self.classes_, codes = encode_labels(check_target(self, y, rows.shape[0]))
         require_two_classes(self.classes_)
         for name in ("coef_", "support_vectors_", "_function", "_points"):  # of an earlier fit with another kernel
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
         block, orders = Block(rows, codes), self._orders(len(codes), order)
         learner, n_visits = self._learner(block), len(orders.rows)
@@ -197,6 +198,8 @@ class DualPerceptron(BasePerceptron):
         self.alpha_ = alpha[0] if len(alpha) == 1 else alpha
 
     def _check_rows(self, X: Any) -> Any:
+        if self.kernel == "precomputed" and isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f":
+            require_finite(X)  # scikit-learn's contract reports this before a wrong width
         return check_features(self, X, reset=False, accept_sparse=self.kernel == "linear")
 
     def _against_support(self, X: Floats) -> Doubles:
@@ -208,6 +211,8 @@ class DualPerceptron(BasePerceptron):
     def _scores(self, X: Any) -> Doubles:
         if hasattr(self, "coef_"):
             return super()._scores(X)
+        if sparse.issparse(X):
+            raise TypeError("Only the linear kernel takes sparse rows.")
         require_finite(X)
         scores = np.empty((len(X), len(self.intercept_)))
 

@@ -12,8 +12,6 @@ from trivium._runtime.lanes import Lanes, lane_sum, load, maximum, muladd, reint
 #: Points are held in tiles of features × TILE, so that one query meets TILE of them at once.
 TILE = 32
 
-_PRODUCTS_PER_CALL = 1 << 26
-
 # ln 2 in two parts; the first ends in enough zero bits to be multiplied by an exponent exactly.
 _LN2_HIGH = float.fromhex("0x1.62e42feep-1")
 _LN2_LOW = 1.9082149292705877e-10
@@ -77,6 +75,7 @@ def visit_dual(
     codes: Integers,
     order: Integers,
     resume: int,
+    budget: int,
     cache: Doubles,
     slots: Integers,
     sums: Doubles,
@@ -89,13 +88,13 @@ def visit_dual(
     """Visit `order[resume:]` with η = 1, noting each update in the journal. Returns the place that it got to.
 
     `sums[k, i]` is Σⱼ αⱼyⱼGⱼᵢ for plane k, kept up to date, so a visit costs nothing and an update one Gram row.
-    That row is `cache[slots[row]]`; the kernel returns early when it needs one with no slot, and after a while.
+    That row is `cache[slots[row]]`; the kernel returns early when it needs one with no slot, and after `budget` sums.
     `pocket` has each plane's fewest errors and the visits made by then, or no lines.
     """
     n, products = len(codes), 0
     for now in range(resume, len(order)):
         row = order[now]
-        if products > _PRODUCTS_PER_CALL:
+        if products > budget:
             return now
         products += len(active)
         for k in active:

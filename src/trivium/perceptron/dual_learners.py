@@ -16,6 +16,8 @@ from trivium.perceptron.planes import Log, new_tallies
 #: In a whole trace, whose Gram matrix has a row and a column for each row that a step names.
 _MOST_TRACED_STEPS = 500
 
+_PRODUCTS_PER_CALL = 1 << 26  # so that Ctrl-C is seen
+
 
 class DualLearner(ABC):
     """Counts the updates on each row: in all, weighted by when they came, and up to the pocket's plane."""
@@ -89,12 +91,16 @@ class KernelDualLearner(DualLearner):
         super().__init__(new_tallies(n_classes), len(codes), pocket)
         self._gram, self._codes, self._eta = gram, frozen(codes), eta
         self._sums = np.zeros((len(self.tallies), len(codes)))
-        self._pocket = np.full((len(self.tallies) if pocket else 0, 2), len(codes) + 1)
+        # The start, which puts every row on the negative side, is the first plane in the pocket.
+        errors = np.bincount(codes)[self.tallies["positive"]]
+        self._pocket = np.column_stack([errors, np.zeros_like(errors)])[: None if pocket else 0]
 
     def _visit(self, orders: Integers, active: Integers, journal: Log) -> Integers | None:
         order, gram, at = frozen(orders.reshape(-1)), self._gram, 0
         state = self._sums, self.tallies, active, self._pocket, journal.entries, journal.counts
-        while (at := visit_dual(self._codes, order, at, gram.rows, gram.slots, *state)) < len(order):
+        while (at := visit_dual(self._codes, order, at, _PRODUCTS_PER_CALL, gram.rows, gram.slots, *state)) < len(
+            order
+        ):
             gram.load(int(order[at]))
         if not np.isfinite(self._sums).all():
             raise ValueError("Floating-point overflow: a score is too large to hold. Scale the kernel's values.")

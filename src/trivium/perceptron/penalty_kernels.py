@@ -21,39 +21,41 @@ Penalty: TypeAlias = Any
 
 
 @helper
-def _decayed_sum(decay: float, n: int) -> float:
-    """1 + decay + decay² + … to n terms."""
-    return float(n) if decay == 1 else -math.expm1(n * math.log(decay)) / (1 - decay)
-
-
-@helper(inline=False)
 def after_absence(stored: float, scale: float, n: int, decay: float, l1: float) -> tuple[float, float, float]:
     """A weight after n visits of |w| ← max(0, decay·|w| − l1) to which only the scale has been applied.
 
     Returns its stored value, the penalty that it paid, and how much too large its sum over those visits was taken.
     """
-    before = abs(stored) * scale / decay**n
-    lasts = before / l1 if decay == 1 else math.log1p(before * (1 - decay) / l1) / -math.log(decay)
-    m = int(min(n, lasts))  # visits that left it above zero
-    after = max(0.0, decay**m * before - l1 * _decayed_sum(decay, m))
+    if decay == 1:
+        before = abs(stored) * scale
+        m = min(n, np.floor(before / l1))  # visits that left it above zero
+        after, undiminished = max(0.0, before - m * l1), n * before
+    else:
+        rate = math.log(decay)
+        fall = math.expm1(n * rate)  # decayⁿ − 1
+        before = abs(stored) * scale / (1 + fall)
+        undiminished = before * decay * fall / (decay - 1)
+        m, after = n, before * (1 + fall) - l1 * fall / (decay - 1)
+        if after < 0:
+            m = min(n - 1, np.floor(math.log1p(before * (1 - decay) / l1) / -rate))
+            fall = math.expm1(m * rate)
+            after = max(0.0, before * (1 + fall) - l1 * fall / (decay - 1))
     if m * (1 - decay) < 1e-5:  # as good as a straight line, and the other formula would cancel
         total = m * (decay * before - l1 + after) / 2
     else:
         total = (decay * (before - after) - m * l1) / (1 - decay)
-    excess = before * decay * _decayed_sum(decay, n) - total
-    sign = math.copysign(1.0, stored)
-    if m < n:
-        return 0.0, sign * (m * l1 + decay * after), sign * excess
-    return sign * after / scale, sign * m * l1, sign * excess
+    sign, vanished = math.copysign(1.0, stored), m < n
+    payment = m * l1 + vanished * decay * after
+    return (1 - vanished) * sign * after / scale + 0.0, sign * payment, sign * (undiminished - total)
 
 
-@helper(inline=False)
+@helper
 def catch_up(
     columns: Index, feature: int, now: int, weights: Floats, lag: Doubles, planes: Any, penalty: Penalty
 ) -> None:
     """Apply to one feature the L1 penalty of the visits that it missed before visit `now`."""
     decay, l1, paid, settled = penalty
-    missed, settled[feature] = now - settled[feature], now
+    missed, settled[np.uintp(feature)] = now - settled[np.uintp(feature)], now
     for k in range(len(planes) if missed > 0 else 0):
         plane, where = planes[k], cell(columns, k, feature)
         if weights[where] != 0:
@@ -63,10 +65,11 @@ def catch_up(
             lag[where] += excess
 
 
-@helper
+@helper(inline=False)
 def catch_up_all(columns: Index, now: int, weights: Floats, lag: Doubles, planes: Any, penalty: Penalty) -> None:
-    for feature in range(len(penalty[3])):
-        catch_up(columns, feature, now, weights, lag, planes, penalty)
+    if columns is not None:
+        for feature in range(len(penalty[3])):
+            catch_up(columns, feature, now, weights, lag, planes, penalty)
 
 
 @helper
@@ -89,10 +92,20 @@ def apply_l2(columns: Index, now: int, weights: Floats, lag: Doubles, planes: An
 
 @helper
 def apply_l1(
-    columns: Index, start: int, stop: int, now: int, weights: Floats, lag: Doubles, planes: Any, penalty: Penalty
+    columns: Index,
+    start: int,
+    stop: int,
+    now: int,
+    weights: Floats,
+    lag: Doubles,
+    planes: Any,
+    penalty: Penalty,
+    moved: bool,
 ) -> None:
-    """Penalise the features of the row that is being visited."""
+    """Penalise the features of the row that is being visited. Those of a sparse row can wait unless they `moved`."""
     _, l1, paid, settled = penalty
+    if columns is not None and not moved:
+        stop = start
     for k in range(len(planes)):
         plane = planes[k]
         plane.owed += l1

@@ -16,7 +16,8 @@ from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.perceptron.primal_kernels import visit_rows
-from trivium.perceptron.row_kernels import WIDTH, score_rows
+from trivium.perceptron.row_kernels import WIDTH
+from trivium.perceptron.score_kernels import score_rows
 
 #: The numbers that a plane carries beside its weights. Visits are counted from the start of the fit.
 TALLY = np.dtype(
@@ -53,6 +54,11 @@ def new_tallies(n_classes: int) -> np.ndarray:
     tallies["positive"] = 1 if n_classes == 2 else tallies["number"]
     tallies["scale"] = 1
     return tallies
+
+
+def _as_slice(numbers: Integers) -> Integers | slice:
+    """Ascending numbers as a slice if they have no gap: it copies faster, and keeps the memory order."""
+    return slice(numbers[0], numbers[-1] + 1) if numbers[-1] - numbers[0] < len(numbers) else numbers
 
 
 @dataclass
@@ -93,13 +99,13 @@ class Planes:
         state.require(paid.shape[1] in (0, n_features), "paid", "has the wrong number of features")
         return cls(state.floats("stored", shape), state.floats("lag", shape), paid, tallies)
 
-    def take(self, numbers: Integers | slice) -> "Planes":
+    def take(self, numbers: Integers) -> "Planes":
         """A copy of some of the planes."""
-        return Planes(*(array[numbers].copy(order="K") for array in vars(self).values()))
+        return Planes(*(array[_as_slice(numbers)].copy(order="K") for array in vars(self).values()))
 
     def put(self, part: "Planes") -> None:
         for array, new in zip(vars(self).values(), vars(part).values(), strict=True):
-            array[part.tallies["number"]] = new
+            array[_as_slice(part.tallies["number"])] = new
 
     def latest(self) -> tuple[Floats, Doubles]:
         """Weights and intercepts."""
@@ -225,17 +231,18 @@ def advance(
     data = (*_kernel_rows(X), frozen(block.codes), _NO_WEIGHTS if block.weights is None else frozen(block.weights))
     settings = float(rule.eta), float(rule.intercept_feature), float(rule.threshold or 0), rule.threshold is not None
     decay = float(dtype.type(max(0.0, 1 - rule.l2 * rule.eta)))
-    logs = (pocket and pocket.arrays, log and log.arrays)
+    logs = tuple((given or Log(0, 0, 0)).arrays for given in (pocket, log)) if pocket or log else None
 
     def visit(part: Planes, rows: Integers) -> bool:
-        stored, lag, paid = (array if dense else array.T for array in (part.stored, part.lag, part.paid))
+        stored, lag, paid = (part.stored, part.lag, part.paid) if dense else (part.stored.T, part.lag.T, part.paid.T)
         penalty = None
         if rule.penalised or (part.tallies["scale"] != 1).any():
             settled = np.zeros(X.shape[1] if rule.l1 and not dense else 0, np.int64)
             penalty = decay, float(rule.l1 * rule.eta), paid, settled
-        scratch = np.empty(len(part.tallies) + 2 * WIDTH)
+        room = len(part.tallies) + 2 * WIDTH  # also keeps two threads' scratch off one cache line
+        scratch = np.empty(room), np.empty(room, np.int64)
         class_weights = frozen(rule.class_weights)
-        return visit_rows(*data, class_weights, rows, settings, stored, lag, part.tallies, scratch, penalty, *logs)
+        return visit_rows(*data, class_weights, rows, settings, stored, lag, part.tallies, *scratch, penalty, logs)
 
     step = max(1, _PRODUCTS_PER_CALL // cost)
     for at in range(0, len(order), step):

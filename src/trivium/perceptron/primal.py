@@ -272,7 +272,12 @@ class Perceptron(BasePerceptron):
         exact = hand_form and not rule.penalised if self.exact == "auto" else bool(self.exact)
         kind = BatchLearner if self.update == "batch" else StochasticLearner
         learner = kind(
-            start.take(slice(None)), rule, block, exact=exact, pocket=self.keep == "best", n_jobs=self.n_jobs
+            start.take(start.tallies["number"]),
+            rule,
+            block,
+            exact=exact,
+            pocket=self.keep == "best",
+            n_jobs=self.n_jobs,
         )
         if self.trace:
             learner.start_trace()

@@ -6,78 +6,46 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.lanes import prefetch
 from trivium.perceptron.penalty_kernels import Penalty, after_absence, apply_l1, apply_l2, catch_up, catch_up_all
+from trivium.perceptron.prefetch_kernels import look_ahead
 from trivium.perceptron.row_kernels import (
+    THRESHOLD_ERROR,
     Index,
     add_row,
     all_dots,
     cell,
+    defined_score,
     dot_error,
-    exact_side,
     largest_weight,
     row_span,
 )
 
-#: `Log.arrays`, or None, in which case Numba compiles the recording away.
+#: See `Log.arrays`.
 LogArrays: TypeAlias = Any
-
-_ROWS_AHEAD = 8
-_BYTES_AHEAD = 1024  # the processor follows a longer row by itself
-
-
-@helper
-def _prefetch_span(array: np.ndarray, start: int, stop: int) -> None:
-    per_line = 64 // array.itemsize
-    for at in range(start, min(stop, start + _BYTES_AHEAD // array.itemsize), per_line):
-        prefetch(array, at)
-    prefetch(array, stop - 1)
-
-
-@helper
-def _look_ahead(
-    values: Floats, columns: Index, starts: Index, codes: Integers, order: Integers, i: int, weights: Floats
-) -> None:
-    """A shuffled order defeats the processor's own prefetching, and waiting for memory would be most of the time."""
-    if i + 2 * _ROWS_AHEAD >= len(order):
-        return
-    row = order[np.uintp(i + _ROWS_AHEAD)]
-    start, stop = row_span(starts, row, weights)
-    _prefetch_span(values, start, stop)
-    prefetch(codes, row)
-    if columns is not None:
-        _prefetch_span(columns, start, stop)
-        prefetch(starts, order[np.uintp(i + 2 * _ROWS_AHEAD)])
 
 
 @helper
 def _record(
-    log: LogArrays,
-    columns: Index,
-    weights: Floats,
-    k: int,
-    plane: Any,
-    now: int,
-    row: int,
-    score: float,
-    penalty: Penalty,
+    log: LogArrays, columns: Index, weights: Floats, planes: Any, now: int, row: int, scores: Doubles, penalty: Penalty
 ) -> None:
-    """Note visit `now` of a plane, as it stands after it."""
+    """Note visit `now`, and the planes as they stand after it."""
     entries, snapshots, counts, every_visit = log
-    updated, count = plane.last_update == plane.visits + now + 1, counts[plane.number]
-    if count == entries.shape[1] or not (updated or every_visit):
-        return
-    counts[plane.number] += 1
-    entry = entries[plane.number, count]
-    entry.visit, entry.row, entry.score = plane.visits + now, row, score
-    entry.updated, entry.intercept = updated, plane.intercept
-    for feature in range(snapshots.shape[2]):
-        stored = np.float64(weights[cell(columns, k, feature)])
-        if penalty is not None:
-            decay, l1, _, settled = penalty
-            if stored and len(settled) and settled[feature] <= now:
-                stored = after_absence(stored, plane.scale, now + 1 - settled[feature], decay, l1)[0]
-        snapshots[plane.number, count, feature] = stored * plane.scale
+    for k in range(len(planes) if entries.size else 0):
+        plane = planes[k]
+        updated, count = plane.last_update == plane.visits + now + 1, counts[plane.number]
+        if count == entries.shape[1] or not (updated or every_visit):
+            continue
+        counts[plane.number] += 1
+        entry = entries[plane.number, count]
+        entry.visit, entry.row, entry.score = plane.visits + now, row, scores[k]
+        entry.updated, entry.intercept = updated, plane.intercept
+        for feature in range(snapshots.shape[2]):
+            stored: float = np.float64(weights[cell(columns, k, feature)])
+            if penalty is not None and columns is not None:
+                decay, l1, _, settled = penalty
+                if stored and l1 and settled[feature] <= now:
+                    stored = after_absence(stored, plane.scale, now + 1 - settled[feature], decay, l1)[0]
+            snapshots[plane.number, count, feature] = stored * plane.scale
 
 
 @kernel
@@ -93,20 +61,21 @@ def visit_rows(
     weights: Floats,
     lag: Doubles,
     planes: Any,
-    scratch: Doubles,
+    scores: Doubles,
+    doubts: Integers,
     penalty: Penalty,
-    pocket: LogArrays,
-    log: LogArrays,
+    logs: tuple[LogArrays, ...] | None,
 ) -> bool:
     """Advance `planes` over the rows in `order`. Returns False, at once, if a score is not finite.
 
-    `row_weights` may be empty. `Planes` explains `weights`, `lag` and `planes`.
+    `row_weights` may be empty; `scores` and `doubts` are scratch. `Planes` explains `weights`, `lag` and `planes`.
+    With None for `logs`, Numba compiles the recording away.
     """
     eta, intercept_feature, threshold, tie_is_negative = rule
     real = weights.dtype.type
-    largest = largest_weight(columns, weights)
+    largest, threshold_error = largest_weight(columns, weights), abs(threshold) * THRESHOLD_ERROR
     for now in range(len(order)):
-        _look_ahead(values, columns, starts, codes, order, now, weights)
+        look_ahead(values, columns, starts, codes, order, now, weights)
         row = order[now]
         start, stop = row_span(starts, row, weights)
         code = codes[np.uintp(row)]
@@ -114,27 +83,28 @@ def visit_rows(
             for at in range(start, stop if penalty[1] else start):
                 catch_up(columns, columns[at], now, weights, lag, planes, penalty)
 
-        error = dot_error(weights, largest, all_dots(values, columns, start, stop, weights, scratch))
-        doubtful = penalty is not None or log is not None or pocket is not None
+        error = dot_error(weights, largest, all_dots(values, columns, start, stop, weights, scores))
+        # Which planes are not clearly right is unpredictable, so they are listed without a branch.
+        n_doubts = 0
         for k in range(len(planes)):
             plane = planes[k]
             scale = 1.0 if penalty is None else plane.scale
-            score = exact_side(
-                values, columns, start, stop, weights, k, scratch[k], error, scale, plane.intercept, threshold
-            )
-            scratch[k] = score
-            margin = (score - threshold) * (1.0 if code == plane.positive else -1.0)
-            doubtful |= not 0 < margin < np.inf
-        if not doubtful:
-            continue
+            scores[k] = score = real(scores[k] * scale) + plane.intercept
+            margin = (score - threshold) * (2.0 * (code == plane.positive) - 1)
+            doubts[np.uintp(n_doubts)] = k
+            n_doubts += not ((margin > error * scale + threshold_error) & (margin < np.inf))
+        for k in doubts[:n_doubts]:
+            plane = planes[np.uintp(k)]
+            if abs(scores[np.uintp(k)] - threshold) < error * plane.scale + threshold_error:
+                scores[k] = defined_score(values, columns, start, stop, weights, k, plane.scale, plane.intercept)
 
         if penalty is not None:
             apply_l2(columns, now, weights, lag, planes, penalty)
-        for k in range(len(planes)):
-            plane = planes[k]
+        for k in doubts[:n_doubts]:
+            plane = planes[np.uintp(k)]
             positive = code == plane.positive
-            y = 1.0 if positive else -1.0
-            margin = y * (scratch[k] - threshold)
+            y = 2.0 * positive - 1
+            margin = y * (scores[np.uintp(k)] - threshold)
             if 0 < margin < np.inf:
                 continue
             if not abs(margin) < np.inf:
@@ -157,15 +127,13 @@ def visit_rows(
 
         if penalty is not None:
             if penalty[1]:
-                apply_l1(columns, start, stop, now, weights, lag, planes, penalty)
+                apply_l1(columns, start, stop, now, weights, lag, planes, penalty, n_doubts > 0)
             for k in range(len(planes)):
                 planes[k].clock += planes[k].scale
-        if pocket is not None:
-            for k in range(len(planes)):
-                _record(pocket, columns, weights, k, planes[k], now, row, scratch[k], penalty)
-        if log is not None:
-            for k in range(len(planes)):
-                _record(log, columns, weights, k, planes[k], now, row, scratch[k], penalty)
+        if logs is not None:
+            for log in logs:
+                if n_doubts or log[3]:
+                    _record(log, columns, weights, planes, now, row, scores, penalty)
 
     if penalty is not None:
         catch_up_all(columns, len(order), weights, lag, planes, penalty)

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
-from trivium._runtime.compile import helper, kernel
+from trivium._runtime.compile import helper
 from trivium._runtime.lanes import (
     Lanes,
     absolute,
@@ -34,6 +34,9 @@ from trivium._runtime.lanes import (
 Index: TypeAlias = Any
 
 WIDTH = 8
+
+#: Adding the intercept rounds a score that is near the threshold by less than this share of it.
+THRESHOLD_ERROR = 2.0**-51
 
 
 @helper
@@ -103,12 +106,26 @@ def _dense_dots(values: Floats, start: int, weights: Floats, dots: Doubles) -> f
 @helper
 def _sparse_dots(values: Floats, columns: Integers, start: int, stop: int, weights: Floats, dots: Doubles) -> None:
     n_planes = weights.shape[1]
-    for first in range(0, n_planes, WIDTH):
+    if n_planes < WIDTH:
         total = splat(0.0, WIDTH)
         for at in range(start, stop):
-            lanes = load_first(weights, columns[np.uintp(at)] * n_planes + first, n_planes - first, WIDTH)
+            lanes = load_first(weights, columns[np.uintp(at)] * n_planes, n_planes, WIDTH)
             total += convert(lanes * values[np.uintp(at)], np.float64)
-        store(dots, first, total)
+        store(dots, 0, total)
+        return
+    # Three vectors of planes in a pass; those that would reach past the last plane overlap the one before.
+    last = n_planes - WIDTH
+    for plane in range(0, n_planes, 3 * WIDTH):
+        first, second, third = min(plane, last), min(plane + WIDTH, last), min(plane + 2 * WIDTH, last)
+        a = b = c = splat(0.0, WIDTH)
+        for at in range(start, stop):
+            line, value = columns[np.uintp(at)] * n_planes, values[np.uintp(at)]
+            a += convert(load(weights, line + first, WIDTH) * value, np.float64)
+            b += convert(load(weights, line + second, WIDTH) * value, np.float64)
+            c += convert(load(weights, line + third, WIDTH) * value, np.float64)
+        store(dots, first, a)
+        store(dots, second, b)
+        store(dots, third, c)
 
 
 @helper
@@ -132,7 +149,7 @@ def largest_weight(columns: Index, weights: Floats) -> float:
     largest = 0.0
     if columns is None:
         for weight in weights.flat:
-            largest = max(largest, abs(weight))
+            largest = max(largest, float(abs(weight)))
     return largest
 
 
@@ -195,46 +212,7 @@ def set_weight(weights: Floats, lag: Doubles, where: tuple[np.uintp, np.uintp], 
 
 
 @helper
-def exact_side(
-    values: Floats,
-    columns: Index,
-    start: int,
-    stop: int,
-    weights: Floats,
-    plane: int,
-    dot: float,
-    error: float,
-    scale: float,
-    intercept: float,
-    threshold: float,
+def defined_score(
+    values: Floats, columns: Index, start: int, stop: int, weights: Floats, plane: int, scale: float, intercept: float
 ) -> float:
-    """scale·w·x + intercept from `dot`, or from the definition if that might lie on the threshold's other side."""
-    real = weights.dtype.type
-    score = real(dot * scale) + intercept
-    if abs(score - threshold) < error * scale + abs(threshold) * 2.0**-51:
-        return real(dot_in_order(values, columns, start, stop, weights, plane) * scale) + intercept
-    return score
-
-
-@kernel
-def score_rows(
-    values: Floats,
-    columns: Index,
-    starts: Index,
-    first_row: int,
-    weights: Floats,
-    intercepts: Doubles,
-    threshold: float,
-    dots: Doubles,
-    scores: Doubles,
-) -> bool:
-    """Fill `scores` (rows × planes) with w·x + b − threshold, from `first_row` on. Returns whether all are finite."""
-    largest, finite = largest_weight(columns, weights), True
-    for i in range(len(scores)):
-        start, stop = row_span(starts, first_row + i, weights)
-        error = dot_error(weights, largest, all_dots(values, columns, start, stop, weights, dots))
-        for k in range(len(intercepts)):
-            score = exact_side(values, columns, start, stop, weights, k, dots[k], error, 1.0, intercepts[k], threshold)
-            scores[i, k] = score - threshold
-            finite &= abs(score) < np.inf
-    return finite
+    return float(weights.dtype.type(dot_in_order(values, columns, start, stop, weights, plane) * scale) + intercept)

@@ -1,0 +1,50 @@
+"""Asking for memory before it is needed. Shuffled rows and sparse columns defeat the processor's own guesses."""
+
+import numpy as np
+
+from trivium._inputs.arrays import Floats, Integers
+from trivium._runtime.compile import helper
+from trivium._runtime.lanes import prefetch
+from trivium.perceptron.row_kernels import Index, row_span
+
+_ROWS_AHEAD = 8
+_LINE_BITS = 512
+_MOST_LINES = 16  # the processor follows a longer run by itself
+_CACHED_ITEMS = 1 << 15
+
+
+@helper
+def _prefetch_span(array: np.ndarray, start: int, stop: int, item_bits: int) -> None:
+    per_line = _LINE_BITS // item_bits
+    at, end = start, min(stop - 1, start + _MOST_LINES * per_line)
+    while at < end:
+        prefetch(array, at)
+        at += per_line
+    prefetch(array, stop - 1)
+
+
+@helper
+def prefetch_weights(columns: Integers, starts: Integers, row: int, weights: Floats) -> None:
+    """The weights that a sparse row will meet."""
+    n_planes = weights.shape[1]
+    if n_planes > 1 and weights.size > _CACHED_ITEMS:
+        for at in range(starts[np.uintp(row)], starts[np.uintp(row + 1)]):
+            first = columns[np.uintp(at)] * n_planes
+            _prefetch_span(weights, first, first + n_planes, np.finfo(weights.dtype).bits)
+
+
+@helper
+def look_ahead(
+    values: Floats, columns: Index, starts: Index, codes: Integers, order: Integers, now: int, weights: Floats
+) -> None:
+    """The rows that `order` will reach soon."""
+    if now + 2 * _ROWS_AHEAD >= len(order) or len(values) < _CACHED_ITEMS:
+        return
+    row = order[np.uintp(now + _ROWS_AHEAD)]
+    start, stop = row_span(starts, row, weights)
+    _prefetch_span(values, start, stop, np.finfo(values.dtype).bits)
+    prefetch(codes, row)
+    if columns is not None:
+        _prefetch_span(columns, start, stop, np.iinfo(columns.dtype).bits)
+        prefetch(starts, order[np.uintp(now + 2 * _ROWS_AHEAD)])
+        prefetch_weights(columns, starts, order[np.uintp(now + 1)], weights)
