@@ -11,7 +11,6 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Neighborhoods, Rows
 from trivium.neighbors.neighborhood_kernels import sort_by_distance
-from trivium.neighbors.tree.sorting import new_pool
 
 _SORTED_AT_ONCE = 1 << 16
 
@@ -61,7 +60,7 @@ def sort_nearest_first(found: Neighborhoods, n_jobs: int | None) -> Neighborhood
 
     def sort(start: int, stop: int) -> None:
         block = offsets[start : stop + 1]
-        sort_by_distance(block, found.indices, distances_of(found), new_pool(np.diff(block).max()))
+        sort_by_distance(block, found.indices, distances_of(found))
 
     map_blocks(sort, n_queries, 1 + _SORTED_AT_ONCE * n_queries // (1 + len(found.indices)), n_jobs)
     return found
