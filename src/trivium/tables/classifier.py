@@ -119,7 +119,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("This TableClassifier estimator requires y to be passed, but the target y is None.")
         table, self.schema_, kinds = training_rows(X, y, self.kinds or {})
         self.n_features_in_ = table.frame.width
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if table.has_names:
             self.feature_names_in_ = np.array(table.frame.columns, object)
         self.classes_, codes = encode_target(table.labels)

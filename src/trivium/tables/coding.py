@@ -127,7 +127,7 @@ class Coding:
 
     def state(self) -> dict[str, Any]:
         gaps = set(self.with_gaps)
-        features = {name: [] for name in self.numbers} | self.categories | self.words
+        features = {name: list[str]() for name in self.numbers} | self.categories | self.words
         return {
             "extents": self.extents,
             "features": [{"name": name, "values": values, "gaps": name in gaps} for name, values in features.items()],

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import chardet
 import duckdb
@@ -62,8 +62,8 @@ def open_text(path: Path, encoding: str | None) -> TextIO:
 
 
 def read_delimited(path: Path, scratch: Path, options: ReadOptions, known_names: Collection[str]) -> Grid:
-    settings = {"autoinstall_known_extensions": False, "temp_directory": str(scratch)}
-    with open_text(path, options.encoding) as text, duckdb.connect(config=dict(settings)) as database:
+    settings: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": str(scratch)}
+    with open_text(path, options.encoding) as text, duckdb.connect(config=settings) as database:
         database.execute("SET enable_progress_bar = false").fetchall()
         blocks = _blocks(text)
         head = io.StringIO("".join(islice(blocks, 2)).removeprefix("\ufeff")).readlines()

@@ -62,7 +62,7 @@ def on_giveaways(rows: Rows, folds: Integers) -> Iterator[str]:
         for fold in range(int(folds.max()) + 1):
             tested = folds == fold
             predicted = _by_nearest_value(values[~tested], rows.codes[~tested], values[tested])
-            errors += np.count_nonzero(predicted != rows.codes[tested])
+            errors += int((predicted != rows.codes[tested]).sum())
             if errors > allowed:
                 break
         else:

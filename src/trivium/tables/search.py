@@ -48,7 +48,7 @@ def cross_validate(
     most_neighbors = min(MOST_NEIGHBORS, len(folds) - int(sizes.max()))
     tests = [np.flatnonzero(folds == fold) for fold in range(len(sizes))]
     commonest = int(np.bincount(rows.codes).argmax())
-    trials = {}
+    trials: dict[str, Trial] = {}
     for model in models:
         by_fold = []
         for fold, test in enumerate(tests):
