@@ -24,8 +24,8 @@ class Formula:
 
 
 def is_short(value: float, digits: int = 10) -> bool:
-    """Whether this is a decimal of few digits, but for the rounding of floats."""
-    return math.isfinite(value) and float(f"{value:.14g}") == float(f"{value:.{digits}g}")
+    """Whether this is a decimal of few digits and at most eight places, but for the rounding of floats."""
+    return math.isfinite(value) and float(f"{value:.14g}") == round(float(f"{value:.{digits}g}"), 8)
 
 
 def number(value: float) -> str:
@@ -35,7 +35,7 @@ def number(value: float) -> str:
     if value == 0:
         return "0"
     if not 1e-6 <= abs(value) < 1e15:
-        return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{10 if is_short(value) else 4}g}")
+        return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.4g}")
     digits = f"{value:.14g}" if is_short(value) else f"{value:.4f}" if abs(value) >= 0.1 else f"{value:.4g}"
     digits = f"{Decimal(digits):f}"
     return digits.rstrip("0").rstrip(".") if "." in digits else digits

@@ -1,6 +1,7 @@
 """A sheet as HTML, for a notebook or as part of a page."""
 
 import functools
+import re
 
 import jinja2
 
@@ -17,8 +18,13 @@ def templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(show=show, kind=lambda block: type(block).__name__)
+    environment.filters.update(show=show, unbroken=_unbroken, kind=lambda block: type(block).__name__)
     return environment
+
+
+def _unbroken(sentence: str) -> str:
+    """With no break of line inside a vector or beside an operator."""
+    return re.sub(r"(?<=\d,) (?=-?\d)| (?=[=≤≥<>×] )|(?<= [=≤≥<>×]) ", "\N{NO-BREAK SPACE}", sentence)
 
 
 def to_html(sheet: Sheet) -> str:

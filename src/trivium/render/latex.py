@@ -80,7 +80,7 @@ def _table(table: Table) -> str:
     body = [" & ".join(map(_cell, row)) + (r" \\[1ex]" if has_fractions else r" \\") for row in table.rows]
     caption = [_text(table.caption) + r"\par\nopagebreak"] if table.caption else []
     if len(table.rows) > _ROWS_ON_A_PAGE:
-        start, end = [rf"{{\small\begin{{longtable}}[l]{{{columns}}}", *head, r"\endhead"], r"\end{longtable}}"
+        start, end = [rf"{{\small\begin{{longtable}}[l]{{{columns}}}", *head], r"\end{longtable}}"
     else:
         shrink_to_fit = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
         start, end = [shrink_to_fit, rf"\begin{{tabular}}{{{columns}}}", *head], r"\end{tabular}}"

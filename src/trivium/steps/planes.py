@@ -12,6 +12,7 @@ from trivium.perceptron.base import require_two_classes
 from trivium.perceptron.bound import widest_plane
 from trivium.perceptron.dual import DualPerceptron
 from trivium.perceptron.primal import Perceptron
+from trivium.perceptron.tracing import as_vectors
 from trivium.steps.inputs import given_or, numeric, vector
 from trivium.trace.lesson import Convergence, Lesson
 
@@ -19,6 +20,7 @@ THREE_POINTS = [(3, 3), (4, 3), (1, 1)], [1, 1, -1]
 NAND = [(0, 0), (0, 1), (1, 0), (1, 1)], [1, 1, 1, 0]
 
 _EPOCHS_IF_SEPARABLE, _EPOCHS_IF_NOT = 10_000, 10
+_MOST_ROWS_DRAWN = 5000
 _BY_HAND: dict[str, Any] = {"shuffle": False, "tol": None, "keep": "last", "exact": True, "trace": True}
 
 
@@ -102,6 +104,9 @@ def _train(
             raise ValueError(f"order must name each row from 1 to {len(points)} at least once, and no other")
         options["order"] = np.array(order, int) - 1
     trace = model.set_params(max_iter=epochs).fit(points, classes[codes], **options).trace_
+    if trace.form != "dual" and len(points) <= _MOST_ROWS_DRAWN:
+        every = tuple(range(len(points)))
+        trace = replace(trace, rows=every, points=as_vectors(points), labels=tuple(classes[codes].tolist()))
     applies = trace.form in ("primal", "dual") and not np.any(0 if start is None else start)
     checks = [
         Convergence(run.positive if len(bounds) > 1 else None, *bound, plane, run.n_updates, applies)

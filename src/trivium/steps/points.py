@@ -16,6 +16,7 @@ from trivium.neighbors.bayes_error import cover_hart_bounds
 from trivium.neighbors.classifiers import KNeighborsClassifier
 from trivium.neighbors.textbook import TextbookKDTree
 from trivium.perceptron.decimals import denominator
+from trivium.perceptron.tracing import as_vectors
 from trivium.steps.inputs import given_or, numeric, vector
 from trivium.trace.lesson import Distances, ErrorBracket, Lesson
 from trivium.trace.record import Record
@@ -56,7 +57,7 @@ def kdtree(
         replace(node, variances=node.variances and tuple(variance / unit**2 for variance in node.variances))
         for node in tree.trace_.nodes
     )
-    built = replace(tree.trace_, points=_vectors(points), feature_names=names, nodes=nodes)
+    built = replace(tree.trace_, points=as_vectors(points), feature_names=names, nodes=nodes)
     if query is None:
         return Lesson((built,))
     search = tree.explain(whole_target, k, p)
@@ -114,7 +115,7 @@ def knn(
         (distances,), (rows,) = fitted(p).kneighbors(whole_target[None], len(points))
         return tuple((distances[rows.argsort()] / unit).tolist())
 
-    vote, rows = fitted(p).explain(whole_target), _vectors(points)
+    vote, rows = fitted(p).explain(whole_target), as_vectors(points)
     voters = tuple(replace(voter, point=rows[voter.row], distance=voter.distance / unit) for voter in vote.neighbors)
     ps, labels = tuple(sorted({float(p), *map(float, () if compare is None else compare)})), np.ravel(y).tolist()
     parts: list[Record] = [
@@ -133,7 +134,3 @@ def _whole(points: Doubles, query: Doubles) -> tuple[int, Doubles, Doubles]:
     if unit is None or unit * np.abs(every).max() > 2**50:
         return 1, points, query
     return unit, np.rint(points * unit), np.rint(query * unit)
-
-
-def _vectors(points: Doubles) -> tuple[tuple[float, ...], ...]:
-    return tuple(map(tuple, points.tolist()))

@@ -16,6 +16,7 @@ from trivium.steps.inputs import vector
 from trivium.trace.lesson import Lesson, Polynomial
 
 _SOUND_DIGITS = 13
+_STEPS_OF_DIVERGENCE = 8  # later ones would dwarf these in the drawing
 _EXACT = decimal.Context(prec=60, traps=[])
 
 
@@ -62,8 +63,11 @@ def descent(
             return float(sum(values)), list(map(float, slopes))
 
     # A measure that equals the tolerance by hand is not under it, whichever way the floats round.
-    under = tol * (1 - 1e-9)
-    trace = gradient_descent(value_and_gradient, first, jac=True, eta=eta, stop=stop, tol=under, trace=True).trace
+    options: dict[str, Any] = {"jac": True, "eta": eta, "stop": stop, "tol": tol * (1 - 1e-9), "trace": True}
+    trace = gradient_descent(value_and_gradient, first, **options).trace
+    if trace.outcome == "diverged" and trace.n_steps > _STEPS_OF_DIVERGENCE:
+        opening = gradient_descent(value_and_gradient, first, max_iter=_STEPS_OF_DIVERGENCE, **options).trace
+        trace = replace(trace, steps=opening.steps, surface=opening.surface, capped=True)
     steps = tuple(replace(step, point=settled(step.point), measure=settled([step.measure])[0]) for step in trace.steps)
     return Lesson((Polynomial(polynomials), replace(trace, steps=steps, end=settled(trace.end), tol=float(tol))))
 

@@ -1,5 +1,6 @@
 """The surface that a record is drawn on, for one step or for all the steps of a page at once."""
 
+import itertools
 import math
 import numbers
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.transforms import Bbox, ScaledTranslation
 from numpy.typing import ArrayLike
 
 from trivium.render.cells import feature_name, row_name
@@ -73,20 +74,22 @@ class View:
         chosen = np.asarray(points, float)[..., self.columns]
         return chosen if self.n_features > 1 else np.concatenate([chosen, np.zeros_like(chosen)], axis=-1)
 
-    def frame(self, ax: Axes, seen: np.ndarray, note: str = "", margin: float = 0.14) -> np.ndarray:
+    def projection_note(self, say: Words) -> str:
+        return say("figure.projected", n=self.n_features) if self.n_features > 2 else ""
+
+    def frame(self, ax: Axes, seen: np.ndarray, note: str, margin: float, *, balls: bool = False) -> np.ndarray:
         """Label the axes, and set limits around the points `seen`. Returns [[left, bottom], [right, top]].
 
-        Unless the two features differ much in range, they share a scale, so that a circle looks like one.
-        `note` is added where features are left out.
+        Features of like range share a scale. For round `balls` that is worth more empty space.
         """
         low, high = seen.min(axis=0), seen.max(axis=0)
         span = np.where(high > low, high - low, (high - low).max() or max(1.0, np.abs(high).max() / 100))
-        if span.max() < 5 * span.min():
-            span = np.maximum(span, span.max() * np.array([1, 0.78]))
+        if span.max() < (6 if balls else 2) * span.min():
+            span = np.maximum(span, span.max() * np.array([1, 0.7]))
             ax.set_aspect("equal")
         box = (low + high) / 2 + np.outer([-1, 1], span * (0.5 + margin))
         ax.set(xlim=box[:, 0], ylim=box[:, 1])
-        ax.set_xlabel(label(self.names[self.columns[0]]) + (f"\n({note})" if note and self.n_features > 2 else ""))
+        ax.set_xlabel(label(self.names[self.columns[0]]) + (f"\n({note})" if note else ""))
         if self.n_features > 1:
             ax.set_ylabel(label(self.names[self.columns[1]]))
         else:
@@ -106,8 +109,33 @@ def scatter_classes(ax: Axes, points: np.ndarray, labels: Sequence[Any], classes
 
 
 def name_points(ax: Axes, points: np.ndarray, names: Sequence[str]) -> None:
-    for point, name in zip(points, names, strict=True) if len(points) <= MOST_NAMED else ():
-        ax.annotate(literal(name), point, (8, 7), textcoords="offset points", fontsize=10, color=INK, zorder=6)
+    """Each name goes in the first corner around its point that is free, and is left out if none is."""
+    if len(points) > MOST_NAMED:
+        return
+    shape = np.ptp(ax.get_xlim()) / np.ptp(ax.get_ylim()) if ax.get_aspect() == 1 else 1.4
+    area = Bbox.from_bounds(0, 0, 210 * shape, 210)  # about the size of the axes, in typographic points
+    size = 10 if len(points) <= 8 else 7.5
+    backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
+    spots = ax.transLimits.transform(points) * area.size
+    taken = [Bbox([spot - 3, spot + 3]) for spot in spots]
+    for point, spot, name in zip(points, spots, names, strict=True):
+        for up, right in itertools.product([1, -1], repeat=2):
+            offset = np.array([0.7 * right, 0.6 * up]) * size
+            room = Bbox.union([Bbox([spot + offset, spot + offset + (0.56 * size * len(name) * right, size * up)])])
+            if area.padded(3).count_contains(room.get_points()) == 2 and not room.count_overlaps(taken):
+                taken.append(room)
+                align: Any = {"ha": "left" if right > 0 else "right", "va": "bottom" if up > 0 else "top"}
+                ax.annotate(
+                    literal(name),
+                    point,
+                    offset,
+                    textcoords="offset points",
+                    size=size,
+                    bbox=backing,
+                    zorder=2.5,
+                    **align,
+                )
+                break
 
 
 def name_rows(ax: Axes, points: np.ndarray, rows: Sequence[int]) -> None:

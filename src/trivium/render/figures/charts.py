@@ -75,13 +75,17 @@ def draw_evidence(
 
     reach = max((abs(value) for _, value in bars if math.isfinite(value)), default=0) or 1
     lengths = np.nan_to_num([value for _, value in bars], posinf=1.2 * reach, neginf=-1.2 * reach)
-    drawn = ax.barh(range(len(bars)), lengths, height=0.62, color=[BLUE if length > 0 else RED for length in lengths])
-    ax.bar_label(drawn, [number(float(f"{value:.3g}")) for _, value in bars], padding=3)
+    ax.barh(range(len(bars)), lengths, height=0.62, color=[BLUE if length > 0 else RED for length in lengths])
+    for place, ((_, value), length) in enumerate(zip(bars, lengths, strict=True)):
+        text = number(float(f"{value:.3g}"))
+        ax.annotate(text, (max(length, 0), place), (4, 0), textcoords="offset points", va="center")
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_yticks(range(len(bars)), [label(name) for name, _ in bars])
     low, high = lengths.min(initial=0), lengths.max(initial=0)
-    room = 0.24 * ((high - low) or 1)
-    ax.set(xlim=(low - room, high + room), ylim=(len(bars) - 0.4, -0.6), xlabel=literal(unit))
+    room = 0.28 * ((high - low) or 1)
+    ax.set(xlim=(low - room / 5, high + room), ylim=(len(bars) - 0.4, -0.6), xlabel=literal(unit))
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    ax.ticklabel_format(axis="x", scilimits=(-3, 4))
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
     sides = [

@@ -10,14 +10,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from trivium.render.cells import row_name, show
-from trivium.render.figures.canvas import Canvas, Panel, View, legend_below, lp_ball, name_points, ring
+from trivium.render.figures.canvas import MOST_NAMED, Canvas, Panel, View, legend_below, lp_ball, name_points, ring
 from trivium.render.figures.style import BLUE, FAINT, GREEN, GREY, INK, RED, label
 from trivium.render.sheets.kdtree import axis_names, split_name
 from trivium.trace.kdtree import KDConstruction, KDNode, KDSearch
 
 _LEVELS_IN_TREE = 7
 _LEVELS_IN_PARTITION = 10
-_MOST_LABELLED = 15
 _PRUNED = "#E4E7EB"
 
 
@@ -39,6 +38,13 @@ def scenes(record: KDConstruction | KDSearch) -> list[list[Panel]]:
 
 def _tree(record: KDConstruction | KDSearch) -> KDConstruction:
     return record.tree if isinstance(record, KDSearch) else record
+
+
+def _point_names(tree: KDConstruction) -> list[str]:
+    """Coordinates where they fit in the nodes, and otherwise row names."""
+    names = [show(point) for point in tree.points]
+    fits = all(len(names[node.row]) <= (30, 20, 13, 12)[node.depth] for node in tree.nodes)
+    return names if fits else [row_name(row) for row in range(len(names))]
 
 
 def _progress(record: KDConstruction | KDSearch, nodes: dict[int, KDNode], step: int) -> _Progress:
@@ -69,7 +75,7 @@ def _partition(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
     if isinstance(record, KDSearch):
         query = view(record.query)
         seen = np.vstack([flat, query - record.distances[-1], query + record.distances[-1]])
-    cells = _cells(tree, view, view.frame(ax, seen, say("figure.projected", n=view.n_features), margin=0.12))
+    cells = _cells(tree, view, view.frame(ax, seen, view.projection_note(say), 0.12, balls=True))
     splits = {}
     for node in tree.nodes:
         if node.axis in view.columns and node.size > 1 and node.depth < _LEVELS_IN_PARTITION:
@@ -86,7 +92,7 @@ def _partition(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
         ax.add_collection(PolyCollection(outlines, facecolors=color, alpha=alpha, linewidths=0, zorder=0))
 
     ax.plot(*flat.T, "o", markersize=size, color=GREY, markerfacecolor="white", zorder=3)
-    name_points(ax, flat, [show(point) for point in tree.points])
+    name_points(ax, flat, _point_names(tree) if len(flat) <= MOST_NAMED else [])
     if isinstance(record, KDSearch):
         draw_splits(list(splits))
         handles = ax.plot(*query, "*", markersize=15, color=RED, label=say("common.query"), zorder=4)
@@ -107,7 +113,7 @@ def _partition(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
             ax.plot(*flat[list(now.best)].T, "D", markersize=size + 1, color=GREEN, zorder=3)
             earlier = sorted({each.radius for each in record.steps[:step] if now.radius < each.radius < math.inf})
             balls = [lp_ball(record.p, query, radius) for radius in earlier[:4]]
-            ax.add_collection(LineCollection(balls, colors=RED, linewidths=0.8, linestyles=":"))
+            ax.add_collection(LineCollection(balls, colors=RED, linewidths=0.9, linestyles=[(0, (3, 3))]))
             if now.radius < math.inf:
                 ax.fill(*lp_ball(record.p, query, now.radius).T, facecolor=(RED, 0.1), edgecolor=RED, linewidth=1.6)
             canvas.title(say("figure.search", n=step + 1, radius=now.radius))
@@ -118,11 +124,12 @@ def _diagram(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
     ax, tree = canvas.ax, _tree(record)
     nodes = {node.row: node for node in tree.nodes}
     shown = [node for node in tree.nodes if node.depth < _LEVELS_IN_TREE]
-    spots, parents = {shown[0].row: (0.0, 0)}, {}
+    spots, parents = {shown[0].row: (0.0, 0.0)}, {}
     for node in shown:
         for turn, child in [(-1, node.left), (1, node.right)]:
             if child is not None:
-                spots[child] = (spots[node.row][0] + turn / 2 ** (node.depth + 1), node.depth + 1)
+                stagger = 0.16 * turn if node.depth == 2 and len(nodes) <= MOST_NAMED else 0  # eight labels in a row
+                spots[child] = (spots[node.row][0] + turn / 2 ** (node.depth + 1), node.depth + 1 + stagger)
                 parents[child] = node.row
     depth = max(node.depth for node in shown)
     ax.add_collection(LineCollection([(spots[n.row], spots[parents[n.row]]) for n in shown[1:]], colors=GREY, zorder=0))
@@ -132,9 +139,7 @@ def _diagram(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
         ax.set_title(canvas.say("figure.top_levels", n=_LEVELS_IN_TREE), fontsize=11)
 
     def caption(node: KDNode) -> str:
-        whole = show(tree.points[node.row])
-        point = whole if len(whole) * 2**node.depth <= 56 else row_name(node.row)
-        return label(point) + (f"\n{label(split_name(tree, node))}" if node.size > 1 else "")
+        return _point_names(tree)[node.row] + (f"\n{label(split_name(tree, node))}" if node.size > 1 else "")
 
     for step in canvas.frames():
         now = _progress(record, nodes, step)
@@ -149,7 +154,7 @@ def _diagram(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
         ]
         edges = [INK if n.row == now.current else FAINT if n.row in faded else GREY for n in shown]
         widths = [2.5 if n.row == now.current else 1 for n in shown]
-        if len(nodes) > _MOST_LABELLED:
+        if len(nodes) > MOST_NAMED:
             sizes = [260 * 0.58**node.depth for node in shown]
             ax.scatter(
                 *zip(*(spots[n.row] for n in shown), strict=True), sizes, fills, edgecolors=edges, linewidths=widths

@@ -16,6 +16,7 @@ from trivium.render.words import Words
 from trivium.trace.lesson import Distances
 from trivium.trace.vote import Vote
 
+_MOST_IN_VIEW = 40
 _DASHES = ("-", "--", "-.", ":")
 
 
@@ -62,8 +63,12 @@ def _voters(vote: Vote, everyone: Distances | None, canvas: Canvas) -> None:
     reach = vote.neighbors[-1].distance if vote.radius is None else vote.radius
     # Only an Lp ball has a known outline, and only in the plane does it hold just the voters.
     has_ball = vote.p is not None and view.n_features <= 2 and reach < math.inf
-    seen = [flat, query, *([query - reach, query + reach] if has_ball else [])]
-    view.frame(ax, np.vstack(seen), say("figure.projected", n=view.n_features), margin=0.08)
+    around = [query - reach, query + reach] if has_ball else []
+    seen = np.vstack([flat, query, *around])
+    if len(flat) > _MOST_IN_VIEW and (voters != query).any():
+        close = np.vstack([voters, *around]) - query
+        seen = query + np.outer([-2.5, 2.5], np.abs(close).max(axis=0))
+    view.frame(ax, seen, view.projection_note(say), 0.08, balls=has_ball)
     handles = scatter_classes(ax, flat, labels, vote.classes)
     name_rows(ax, flat, rows)
     star = ax.plot(*query, "*", markersize=15, color=INK, label=say("common.query"), zorder=4)

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from trivium.render.figures.canvas import Canvas, Panel, View, legend_below, name_rows, ring, scatter_classes
 from trivium.render.figures.style import GREY, INK, class_style
-from trivium.render.sheets.perceptron import row_names, signs
+from trivium.render.sheets.perceptron import plane_formula, row_names, signs
 from trivium.trace.perceptron import PerceptronTrace, Run
 
 _EARLIER_LINES = 8
@@ -23,7 +23,8 @@ def _training(trace: PerceptronTrace, run: Run, canvas: Canvas) -> None:
     view = View(points.shape[1], trace.feature_names, canvas.features)
     flat, place = view(points), {row: at for at, row in enumerate(trace.rows)}
     lines = _lines(trace, run, points, view)
-    box = view.frame(ax, np.vstack([flat, _feet(lines, flat)]), say("figure.slice"))
+    notes = [say("figure.slice")] * (view.n_features > 2) + [say("figure.used_rows")] * (len(flat) < trace.n_rows)
+    box = view.frame(ax, np.vstack([flat, _feet(lines, flat)]), say.listing(notes), 0.14)
     halves = [_positive_side(line, box) for line in lines]
     handles = scatter_classes(ax, flat, trace.labels, trace.classes)
     name_rows(ax, flat, trace.rows)
@@ -50,6 +51,8 @@ def _training(trace: PerceptronTrace, run: Run, canvas: Canvas) -> None:
             ax.plot(*edge.T, color=INK, linewidth=2)
             if not len(edge):
                 title += say("figure.off_view" if lines[done, :2].any() else "figure.no_line")
+            elif view.n_features <= 2 and len(formula := plane_formula(*_plane(lines[done], view))) <= 30:
+                title += say("figure.equation", formula=formula)
         canvas.title(say("figure.of_class", label=run.positive, title=title) if len(trace.runs) > 1 else title)
 
 
@@ -64,6 +67,10 @@ def _lines(trace: PerceptronTrace, run: Run, points: np.ndarray, view: View) -> 
     held[view.columns] = 0
     intercepts = np.array([run.start_intercept, *(step.intercept for step in run.steps)])
     return np.column_stack([view(weights), intercepts - (trace.threshold or 0) + weights @ held])
+
+
+def _plane(line: np.ndarray, view: View) -> tuple[tuple[float, ...], float]:
+    return tuple(line[np.argsort(view.columns)].round(12)), round(line[2], 12)
 
 
 def _feet(lines: np.ndarray, points: np.ndarray) -> np.ndarray:

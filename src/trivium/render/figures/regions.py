@@ -1,5 +1,6 @@
 """Which class a fitted classifier gives to each point of a plane."""
 
+import numbers
 from collections import Counter
 from typing import Any
 
@@ -7,12 +8,43 @@ import narwhals
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
+from sklearn.utils import get_tags
 
 from trivium.render.figures.canvas import Features, View, legend_below, scatter_classes
-from trivium.render.figures.style import class_style, finish, new_axes
+from trivium.render.figures.style import class_style, finish, label, new_axes
 from trivium.render.words import Words
 
 _GRID = 240
+_MOST_TICKS = 20
+
+
+class _Feature:
+    """A column along an axis. Categories stand at 0, 1, 2, … and each owns the stretch around it."""
+
+    def __init__(self, values: np.ndarray, *, categorical: bool) -> None:
+        self.values = values.tolist()
+        self.known = [value for value in self.values if value is not None and value == value]
+        self.numeric = all(isinstance(value, numbers.Real) for value in self.known)
+        self.categories = None
+        if categorical or not self.numeric:
+            self.categories = sorted(set(self.known), key=float if self.numeric else str)
+
+    def positions(self) -> np.ndarray:
+        if self.categories is None:
+            return np.array(self.values, float)
+        place = {category: at for at, category in enumerate(self.categories)}
+        scatter = np.random.default_rng(0).uniform(-0.25, 0.25, len(self.values))  # so that equal rows all show
+        return np.array([place.get(value, np.nan) for value in self.values]) + scatter
+
+    def values_at(self, positions: np.ndarray, least: float) -> np.ndarray:
+        if self.categories is None:
+            return positions.clip(least)
+        return np.array(self.categories).take(positions.round().astype(int), mode="clip")
+
+    def typical(self) -> Any:
+        if self.categories is None:
+            return np.median(self.known) if self.known else np.nan
+        return Counter(self.known).most_common(1)[0][0] if self.known else None
 
 
 def plot_decision_regions(
@@ -27,38 +59,39 @@ def plot_decision_regions(
         As the model takes it.
     y : array-like
     features : pair of names or positions
-        The two numeric features to draw; by default the first two. Each other feature is held at its
-        median, or at its commonest value if it is not a number.
+        The two features to draw; by default the first two. Each other is held at its median or commonest category.
     """
-    say, table = Words(lang), narwhals.from_native(X, eager_only=True, pass_through=True)
+    say, labels, takes = Words(lang), np.asarray(y).tolist(), get_tags(model).input_tags
+    table = narwhals.from_native(X, eager_only=True, pass_through=True)
     is_frame = isinstance(table, narwhals.DataFrame)
     if not is_frame:
-        table = X.toarray() if hasattr(X, "toarray") else np.asarray(X)
-    labels = np.asarray(y).tolist()
+        table = X.toarray() if hasattr(X, "toarray") else np.asarray(X, getattr(X, "dtype", object))
     if len(table.shape) != 2 or table.shape[0] != len(labels):
-        raise ValueError(
-            f"X must be a table with a row for each of the {len(labels)} labels, not of shape {table.shape}"
-        )
-    columns = [column.to_numpy() for column in table.iter_columns()] if is_frame else list(table.T)
-    view = View(len(columns), tuple(map(str, table.columns)) if is_frame else None, features)
-    for at in view.columns:
-        if columns[at].dtype.kind not in "fiub":
-            raise ValueError(f"{view.names[at]!r} is not numeric: choose two numeric features with features=")
+        raise ValueError(f"X must be a table with a row for each of {len(labels)} labels, not of shape {table.shape}")
+    keys, kinds = table.columns if is_frame else range(table.shape[1]), getattr(model, "kinds_", {})
+    arrays = [np.array(column.to_list(), object) for column in table.iter_columns()] if is_frame else table.T
+    columns = [
+        _Feature(values, categorical=takes.categorical or kinds.get(key) == "categorical")
+        for key, values in zip(keys, arrays, strict=True)
+    ]
+    view = View(len(columns), tuple(map(str, keys)) if is_frame else None, features)
     points = np.zeros((len(labels), 2))
-    points[:, : len(view.columns)] = np.column_stack([columns[at] for at in view.columns])
+    points[:, : len(view.columns)] = np.column_stack([columns[at].positions() for at in view.columns])
 
     ax = ax or new_axes()[0]
-    box = view.frame(ax, points[np.isfinite(points).all(axis=1)], say("figure.typical"), margin=0.06)
-    if all(np.nanmin(columns[at]) >= 0 for at in view.columns):
-        box = box.copy()
-        box[0, : len(view.columns)] = box[0, : len(view.columns)].clip(0)  # a model of counts refuses less
-    xs, ys = np.meshgrid(*np.linspace(*box, _GRID).T)
-    moving = dict(zip(view.columns, (xs.ravel(), ys.ravel()), strict=False))
-    grid = [moving[at] if at in moving else np.full(xs.size, _typical(column)) for at, column in enumerate(columns)]
+    box = view.frame(ax, points[np.isfinite(points).all(axis=1)], say("figure.typical") * (len(columns) > 2), 0.08)
+    xs, ys = np.meshgrid(*np.linspace(box[0], box[1], _GRID).T)
+    grid = [np.full(xs.size, column.typical()) for column in columns]
+    for at, positions, axis in zip(view.columns, (xs, ys), (ax.xaxis, ax.yaxis), strict=False):
+        grid[at] = columns[at].values_at(positions.ravel(), 0 if takes.positive_only else -np.inf)
+        if categories := columns[at].categories:
+            ticks = range(0, len(categories), 1 + len(categories) // _MOST_TICKS)
+            axis.set_ticks(ticks, [label(categories[tick]) for tick in ticks])
     if is_frame:
-        rows = narwhals.from_dict(dict(zip(table.columns, grid, strict=True)), backend=table.implementation).to_native()
+        rows = narwhals.from_dict(dict(zip(keys, grid, strict=True)), backend=table.implementation).to_native()
     else:
-        rows = np.column_stack(grid)
+        rows = np.array(grid, float if all(column.numeric for column in columns) else object).T
+
     predicted, classes = np.asarray(model.predict(rows)).reshape(xs.shape), np.asarray(model.classes_).tolist()
     for at, name in enumerate(classes):
         if (region := predicted == name).any():
@@ -66,11 +99,3 @@ def plot_decision_regions(
     legend_below(ax, scatter_classes(ax, points, labels, classes))
     ax.set_title(say("figure.regions"), fontsize=11)
     return finish(ax)
-
-
-def _typical(column: np.ndarray) -> Any:
-    if column.dtype.kind in "fiu":
-        # One of the values themselves, in case they are codes.
-        return np.sort(known)[len(known) // 2] if len(known := column[~np.isnan(column)]) else np.nan
-    counts = Counter(value for value in column if value is not None and value == value)
-    return max(counts, key=counts.__getitem__, default=None)

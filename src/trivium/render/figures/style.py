@@ -11,6 +11,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from rich.cells import cell_len, set_cell_size
 
 from trivium.render.cells import show
 
@@ -22,7 +23,7 @@ INK, GREY, FAINT = "#1F2328", "#7A828B", "#D5D9DE"
 PANEL_INCHES = (5.2, 4.4)
 
 _MARKERS = "os^DvP<X>"
-_LONGEST_LABEL = 36
+_LONGEST_LABEL = 30
 _CJK = re.compile(r"[\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef]")
 _CJK_FAMILIES = (
     *("Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "PingFang SC", "Hiragino Sans GB", "Microsoft YaHei"),
@@ -44,23 +45,24 @@ def literal(text: object) -> str:
 def label(text: object) -> str:
     """A user's name for something: literal, and short enough to leave room for the drawing."""
     whole = show(text)
-    return literal(whole if len(whole) <= _LONGEST_LABEL else whole[: _LONGEST_LABEL - 1] + "…")
+    return literal(whole if cell_len(whole) <= _LONGEST_LABEL else set_cell_size(whole, _LONGEST_LABEL - 1) + "…")
 
 
 def new_axes(count: int = 1) -> list[Axes]:
     """Side by side on a new figure of pyplot's, which a notebook or `plt.show()` then displays."""
     from matplotlib import pyplot
 
-    return (
-        pyplot.figure(figsize=(PANEL_INCHES[0] * count, PANEL_INCHES[1]), layout="constrained")
-        .subplots(1, count, squeeze=False)[0]
-        .tolist()
-    )
+    return _side_by_side(pyplot.figure(), count)
 
 
 def offscreen_axes(count: int = 1) -> list[Axes]:
     """The same, on a figure that needs no screen and no closing."""
-    figure = Figure(figsize=(PANEL_INCHES[0] * count, PANEL_INCHES[1]), layout="constrained")
+    return _side_by_side(Figure(), count)
+
+
+def _side_by_side(figure: Figure, count: int) -> list[Axes]:
+    figure.set_size_inches(PANEL_INCHES[0] * count, PANEL_INCHES[1])
+    figure.set_layout_engine("tight", pad=1.2)
     return [figure.add_subplot(1, count, at + 1) for at in range(count)]
 
 

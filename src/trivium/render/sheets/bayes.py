@@ -30,10 +30,7 @@ def term_name(term: BayesTerm, say: Words) -> str:
 
 def explanation(record: BayesExplanation, say: Words) -> Iterator[Block]:
     yield Heading(say("bayes.title"))
-    smoothings = {each.smoothing for term in record.terms for each in term.frequencies or ()}
-    smoothing = say("bayes.smoothed" if any(smoothings) else "bayes.unsmoothed", smoothing=max(smoothings, default=0))
-    yield say.sentences(say("bayes.rule"), smoothing if len(smoothings) == 1 else "")
-
+    yield say("bayes.rule")
     classes, labels = range(len(record.classes)), [f"Y = {show(label)}" for label in record.classes]
     used = [term for term in (record.prior, *record.terms) if not term.skipped]
     if normals := [(t.feature, *zip(t.means, t.variances, strict=True)) for t in used if t.means and t.variances]:
@@ -90,7 +87,14 @@ def _table(
         told("bayes.joint_told", joints),
         say.sentences(divided, say("common.prediction", label=record.prediction)),
     ]
-    return Table([say("bayes.factor"), *labels], rows, story=story)
+    return Table([say("bayes.factor"), *labels], rows, _smoothing(record, say), story)
+
+
+def _smoothing(record: BayesExplanation, say: Words) -> str:
+    amounts = {each.smoothing for term in record.terms for each in term.frequencies or ()}
+    if len(amounts) != 1:
+        return ""
+    return say("bayes.smoothed" if any(amounts) else "bayes.unsmoothed", smoothing=max(amounts))
 
 
 def _frequency(term: BayesTerm, at: int) -> Frequency | None:

@@ -16,11 +16,21 @@ function show(wanted) {
   document.querySelector("[aria-current]")?.removeAttribute("aria-current");
   line.setAttribute("aria-current", "step");
   const lines = stage.querySelector(".lines");
+  fit(lines);
   lines.scrollTop = line.offsetTop + line.offsetHeight / 2 - lines.clientHeight * 0.6;
   position.value = current;
   previous.disabled = current === 0;
   next.disabled = current === last;
   if (current === last) pause();
+}
+
+// A wide table shrinks to fit, as far as it stays readable, and then scrolls.
+function fit(lines) {
+  const table = lines.querySelector("table");
+  table.style.fontSize = "";
+  if (table.offsetWidth > lines.clientWidth) {
+    table.style.fontSize = `max(10px, ${0.98 * lines.clientWidth / table.offsetWidth}em)`;
+  }
 }
 
 function pause() {
@@ -42,6 +52,7 @@ play.onclick = () => {
 };
 previous.onclick = () => go(current - 1);
 next.onclick = () => go(current + 1);
+window.onresize = () => show(current);
 position.max = last;
 position.oninput = () => go(position.valueAsNumber);
 steps.forEach(({ line }, at) => { line.onclick = () => go(at); });
