@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles
+from trivium._inputs.arrays import Doubles, aligned_zeros
 from trivium._inputs.features import check_features
 from trivium._inputs.parameters import NONE, Rule, real
 from trivium.bayes.counts import Counts, Rows
@@ -37,7 +38,8 @@ class _Switches:
     """Σ (on if present else off), as the sum with all off and a change for each one present: sparse rows stay cheap."""
 
     def __init__(self, on: Doubles, off: Doubles) -> None:
-        self._all_off, self._change, self._off = np.ones(len(off)) @ off, on - off, off
+        self._all_off, self._off = np.einsum("ij->j", off), off
+        self._change = np.subtract(on, off, out=aligned_zeros(on.shape, np.float64))
 
     def total(self, X: Events, start: int, stop: int) -> Doubles:
         total = np.empty((stop - start, len(self._all_off)))
@@ -51,20 +53,24 @@ class _Switches:
 
 class BernoulliLikelihood(Likelihood):
     def __init__(self, sums: Sums, class_totals: Doubles, alphas: Doubles) -> None:
-        totals = class_totals[:, None]
-        rounding = _ROUNDING * totals
-        if sums.gaps is not None:
-            totals = totals - sums.gaps
-            totals[totals <= rounding] = 0
-        absent = totals - sums.events
-        absent[absent <= rounding] = 0
-        self._ratios = [Ratios(counts, totals, alphas, 2 * alphas, 2) for counts in (absent, sums.events)]
-        off, on = map(log_table, self._ratios)
-        self.logs = [table[:, : len(totals)].T for table in (off, on)]
+        self._sums, self._class_totals, self._alphas = sums, class_totals[:, None], alphas
+        off, on = (log_table(partial(self._ratios, present), *sums.events.shape) for present in (False, True))
+        self.logs = [table[:, : len(class_totals)].T for table in (off, on)]
         (off, never_off), (on, never_on) = split_infinite(off), split_infinite(on)
         self._finite, self._impossible = _Switches(on, off), None
         if never_off is not None or never_on is not None:
             self._impossible = _Switches(*(np.zeros_like(on) if n is None else n for n in (never_on, never_off)))
+
+    def _ratios(self, present: bool, features: slice) -> Ratios:
+        counts, totals, alphas = self._sums.events[:, features], self._class_totals, self._alphas[features]
+        if self._sums.gaps is not None:
+            totals = self._less(totals, self._sums.gaps[:, features])
+        return Ratios(counts if present else self._less(totals, counts), totals, alphas, 2 * alphas, 2)
+
+    def _less(self, whole: Doubles, part: Doubles) -> Doubles:
+        rest = whole - part
+        rest[rest <= _ROUNDING * self._class_totals] = 0
+        return rest
 
     def adder(self, X: Events) -> Adder:
         def add(start: int, stop: int, scores: Doubles) -> None:
@@ -81,7 +87,8 @@ class BernoulliLikelihood(Likelihood):
                 yield feature, skipped_term("bernoulli", "missing", len(self.logs[0]))
                 continue
             if present.is_integer():
-                logs, frequencies = self.logs[int(present)][:, feature], self._ratios[int(present)].frequencies(feature)
+                logs = self.logs[int(present)][:, feature]
+                frequencies = self._ratios(bool(present), slice(feature, feature + 1)).frequencies()
             else:
                 logs, frequencies = (1 - present) * self.logs[0][:, feature] + present * self.logs[1][:, feature], None
             yield feature, BayesTerm("bernoulli", "", None, tuple(logs.tolist()), frequencies)

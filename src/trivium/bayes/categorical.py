@@ -11,12 +11,13 @@ from trivium._inputs.parameters import ARRAY_LIKE, NONE, Rule, integer
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
 from trivium.bayes.base import NaiveBayes
-from trivium.bayes.categories import LARGEST_CODE, Categories, code_windows, count_categories, lay_windows
-from trivium.bayes.category_kernels import score_cells
+from trivium.bayes.categories import Categories, code_windows, count_categories, lay_windows
+from trivium.bayes.category_kernels import LARGEST_CODE, score_cells
 from trivium.bayes.columns import Value, check_table, split_columns
 from trivium.bayes.counts import Counts, Rows
 from trivium.bayes.posterior import Adder, Input, Likelihood, by_feature, skipped_term
-from trivium.bayes.smoothing import SMOOTHING_RULES, check_alpha, shares
+from trivium.bayes.posterior_kernels import widest_span
+from trivium.bayes.smoothing import SMOOTHING_RULES, Shares, check_alpha
 from trivium.bayes.tally import Tallies
 from trivium.trace.bayes import BayesTerm
 
@@ -30,16 +31,16 @@ class CategoricalLikelihood(Likelihood):
     """
 
     def __init__(self, tallies: Tallies, alphas: Doubles, least_categories: Sequence[int]) -> None:
-        self.ratios, self._line_of, self._starts, unseen = [], [], [], []
+        self.shares, self._line_of, self._starts, unseen = [], [], [], []
         start = _SKIP + 1
         for tally, alpha, least in zip(tallies.columns, alphas.tolist(), least_categories, strict=True):
             spare = max(least - len(tally.values), 0)
-            self.ratios.append(shares(np.pad(tally.counts, [(0, 0), (0, spare)]) if spare else tally.counts, alpha))
+            self.shares.append(Shares(np.pad(tally.counts, [(0, 0), (0, spare)]) if spare else tally.counts, alpha))
             self._line_of.append({None: _SKIP} | tally.positions(start))
             self._starts.append(start)
             unseen.append(start + len(tally.values) if spare else _SKIP)
             start += len(tally.values) + spare
-        self.logs = [ratios.logs() if ratios.n_outcomes else ratios.counts for ratios in self.ratios]
+        self.logs = [shares.ratios().logs() if shares.counts.size else shares.counts for shares in self.shares]
         self._table = by_feature(np.hstack([np.zeros((len(self.logs[0]), 1)), *self.logs]))
         self._unseen = np.array(unseen, np.int32)
         self._for_numbers = self._look_up_numbers([tally.values for tally in tallies.columns])
@@ -68,7 +69,7 @@ class CategoricalLikelihood(Likelihood):
         arrays = tuple(map(frozen, (windows, lines, self._unseen, self._table)))
 
         def add(start: int, stop: int, scores: Doubles) -> None:
-            if not score_cells(X.block(start, stop), *arrays, np.empty(len(windows), np.intp), scores):
+            if not score_cells(X.block(start, stop), *arrays, widest_span(scores.shape[1]), scores):
                 X.coded()  # names the infinity
 
         return add
@@ -82,7 +83,7 @@ class CategoricalLikelihood(Likelihood):
             if line == _SKIP:
                 yield column, skipped_term("categorical", "missing" if found[column] is None else "unseen", len(logs))
             else:
-                frequencies = self.ratios[column].frequencies(at)
+                frequencies = self.shares[column].frequencies(at)
                 yield column, BayesTerm("categorical", "", None, tuple(logs[:, at].tolist()), frequencies)
 
 
@@ -166,8 +167,8 @@ class CategoricalNB(NaiveBayes):
         alphas = check_alpha(self.alpha, self.n_features_in_, force=self.force_alpha)
         likelihood = CategoricalLikelihood(tallies, alphas, self._least_categories())
         self.categories_ = [_as_array(tally.values) for tally in tallies.columns]
-        self.n_categories_ = np.array([ratios.n_outcomes for ratios in likelihood.ratios], np.int64)
-        self.category_count_ = [ratios.counts for ratios in likelihood.ratios]
+        self.n_categories_ = np.array([shares.counts.shape[1] for shares in likelihood.shares], np.int64)
+        self.category_count_ = [shares.counts for shares in likelihood.shares]
         self.feature_log_prob_ = likelihood.logs
         return (likelihood,)
 

@@ -4,7 +4,7 @@ Small whole numbers index a table as they are. Any other values are first replac
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +13,13 @@ from scipy import sparse
 from trivium._inputs.arrays import Doubles
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
-from trivium.bayes.category_kernels import count_cells, widen_ranges
+from trivium.bayes.category_kernels import LARGEST_CODE, count_cells, widen_ranges
 from trivium.bayes.columns import Encoded, split_columns
 from trivium.bayes.counts import Rows
 from trivium.bayes.tally import Tallies, Tally
 
-LARGEST_CODE = 2**52
-
 _BLOCK_CELLS = 1 << 20
+_SAMPLE_ROWS = 2048
 _SMALL_TABLE = 1 << 18
 _MOST_DENSIFIED = 1 << 28
 
@@ -65,9 +64,8 @@ _KERNEL_DTYPES = {np.dtype(code): np.dtype(code) for code in "bBhHiIlLqQf"} | {n
 
 
 def lay_windows(lows: Any, spans: Any) -> np.ndarray:
-    """A (low, high, shift) for each column."""
     lows, spans = np.asarray(lows, np.int64), np.asarray(spans, np.int64)
-    return np.stack([lows, lows + spans, spans.cumsum() - spans - lows], axis=1)
+    return np.stack([lows, spans, spans.cumsum() - spans])
 
 
 def code_windows(values: Sequence[list[Any]]) -> np.ndarray:
@@ -75,21 +73,28 @@ def code_windows(values: Sequence[list[Any]]) -> np.ndarray:
 
 
 def count_categories(X: Categories, rows: Rows) -> Tallies:
-    windows = code_windows(X.values) if X.values is not None else _number_windows(X, rows.n_classes)
-    counts = None if windows is None else _count_in(windows, X, rows)
-    if windows is None or counts is None:
-        return count_categories(X.coded(), rows)
-    return Tallies(
-        tuple(
-            Tally.of_seen(range(low, high) if X.values is None else X.values[at], counts[:, low + shift : high + shift])
-            for at, (low, high, shift) in enumerate(windows.tolist())
-        )
-    )
+    for windows in _likely_windows(X, rows.n_classes):
+        if windows is not None and (counts := _count_in(windows, X, rows)) is not None:
+            return Tallies(
+                tuple(
+                    Tally.of_seen(X.values[at] if X.values else range(low, low + span), counts[:, start : start + span])
+                    for at, (low, span, start) in enumerate(windows.T.tolist())
+                )
+            )
+    return count_categories(X.coded(), rows)
 
 
-def _number_windows(X: Categories, n_classes: int) -> np.ndarray | None:
-    """Windows around each column's numbers, unless the table of counts would outgrow the data."""
+def _likely_windows(X: Categories, n_classes: int) -> Iterator[np.ndarray | None]:
+    """Cheapest first: a sample's ranges, with a margin, usually spare a pass over all the rows."""
+    most = max(X.size, _SMALL_TABLE) // n_classes  # the table of counts must not outgrow the data
+    if X.values:
+        yield code_windows(X.values)
+    if (step := X.shape[0] // _SAMPLE_ROWS) > 8:
+        yield _number_windows(Categories(X.cells[::step]), most, margin=8)
+    yield _number_windows(X, most, margin=0)
 
+
+def _number_windows(X: Categories, most_places: int, margin: int) -> np.ndarray | None:
     def ranges(start: int, stop: int) -> np.ndarray:
         block = X.block(start, stop)
         limits: Any = np.finfo(block.dtype) if block.dtype.kind == "f" else np.iinfo(block.dtype)
@@ -100,14 +105,14 @@ def _number_windows(X: Categories, n_classes: int) -> np.ndarray | None:
     found = np.array(map_blocks(ranges, X.shape[0], max(_BLOCK_CELLS // X.shape[1], 64)))
     lows, highs = found[:, 0].min(axis=0), found[:, 1].max(axis=0)
     lows, highs = np.where(lows <= highs, [lows, highs], 0)  # a column of gaps has no range
-    if max(-lows.min(), highs.max()) > LARGEST_CODE or (highs - lows + 1).sum() * n_classes > max(X.size, _SMALL_TABLE):
+    if max(-lows.min(), highs.max()) > LARGEST_CODE or (spans := highs - lows + 1 + 2 * margin).sum() > most_places:
         return None
-    return lay_windows(lows, highs - lows + 1)
+    return lay_windows(lows - margin, spans)
 
 
 def _count_in(windows: np.ndarray, X: Categories, rows: Rows) -> Doubles | None:
-    """The weight of each class at each place; None if some number is not whole."""
-    shape = rows.n_classes, int(windows[-1, 1] + windows[-1, 2])
+    """The weight of each class at each place; None if some number has no place."""
+    shape = rows.n_classes, int(windows[1].sum())
     step = max(_BLOCK_CELLS // X.shape[1], 1)
 
     def count(start: int, stop: int) -> Doubles | None:

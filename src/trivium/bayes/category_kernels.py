@@ -1,14 +1,15 @@
 """Counting and scoring categories that are whole numbers.
 
-Each column has a window of numbers, `low <= value < high`. The windows lie end to end in one table, where a value's
-place is `value + shift`. A row of `windows` is (low, high, shift).
+Each column has a window of numbers, `low <= value < low + span`. The windows lie end to end in one table, where a
+value's place is `start + value - low`. The rows of `windows` are the lows, the spans and the starts.
 """
 
 import numpy as np
 
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.lanes import load, prefetch, store
-from trivium.bayes.posterior_kernels import WIDTH
+
+LARGEST_CODE = 2**52
 
 _AHEAD = 256  # items
 
@@ -24,8 +25,19 @@ def widen_ranges(X: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> None:
 
 
 @helper
-def _is_inside(value: float, windows: np.ndarray, column: int) -> bool:
-    return bool(windows[column, 0] <= value < windows[column, 1] and np.int64(value) == value)
+def _offset(value: float, low: int) -> np.uint64:
+    """value − low. Where that is negative or not whole, the result is beyond any span."""
+    if isinstance(value, (np.float32, np.float64, np.uint64)) and not (
+        abs(value) <= LARGEST_CODE and np.int64(value) == value
+    ):
+        return np.uint64(-1)
+    return np.uint64(np.int64(value)) - np.uint64(low)
+
+
+@helper
+def _prefetch_row(X: np.ndarray, row: int) -> None:
+    for at in range(0, min(X.shape[1], _AHEAD), 8):
+        prefetch(X, row * X.shape[1] + at + _AHEAD)
 
 
 @kernel
@@ -33,15 +45,16 @@ def count_cells(
     X: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, windows: np.ndarray, counts: np.ndarray
 ) -> bool:
     """Add each cell's weight to `counts[class, place]`. Gives up, with False, at a value that has no place."""
+    lows, spans, starts = windows[0], windows[1], windows[2]
     for row in range(len(X)):
-        own = counts[labels[row]]
+        own, cells = counts[labels[row]], X[row]
         weight = 1.0 if weights is None else weights[row]
-        prefetch(X, row * X.shape[1] + _AHEAD)
-        for column in range(X.shape[1]):
-            value = X[row, column]
-            if _is_inside(value, windows, column):
-                own[np.uint64(np.int64(value) + windows[column, 2])] += weight
-            elif value == value:
+        _prefetch_row(X, row)
+        for column in range(np.uint64(len(cells))):
+            offset = _offset(cells[column], lows[column])
+            if offset < np.uint64(spans[column]):
+                own[np.uint64(starts[column]) + offset] += weight
+            elif not np.isnan(cells[column]):
                 return False
     return True
 
@@ -53,29 +66,29 @@ def score_cells(
     lines: np.ndarray,
     unseen: np.ndarray,
     table: np.ndarray,
-    found: np.ndarray,
+    classes: tuple[int, ...],
     scores: np.ndarray,
 ) -> bool:
     """Add a line of `table` for each cell: `lines[place]`; `unseen[column]` outside the window; line 0 for a gap.
 
-    `found` is scratch for one row. Returns whether X holds no infinity.
+    It sums as many classes at once as `classes` is long. Returns whether X holds no infinity.
     """
+    lows, spans, starts = windows[0], windows[1], windows[2]
     stride = scores.shape[1]
     for row in range(len(X)):
-        prefetch(X, row * X.shape[1] + _AHEAD)
-        for column in range(X.shape[1]):
-            value = X[row, column]
-            if _is_inside(value, windows, column):
-                line = lines[np.uint64(np.int64(value) + windows[column, 2])]
-            elif np.isinf(value):
-                return False
-            else:
-                line = unseen[column] if value == value else 0
-            found[column] = line * stride
-        for first in range(0, stride, WIDTH):
-            total = load(scores, row * stride + first, WIDTH)
-            for column in range(X.shape[1]):
-                total += load(table, found[column] + first, WIDTH)
+        cells = X[row]
+        _prefetch_row(X, row)
+        for first in range(0, stride, len(classes)):
+            total = load(scores, row * stride + first, classes)
+            for column in range(np.uint64(len(cells))):
+                offset = _offset(cells[column], lows[column])
+                if offset < np.uint64(spans[column]):
+                    line = lines[np.uint64(starts[column]) + offset]
+                elif np.isinf(cells[column]):
+                    return False
+                else:
+                    line = 0 if np.isnan(cells[column]) else unseen[column]
+                total += load(table, line * stride + first, classes)
             store(scores, row * stride + first, total)
     return True
 

@@ -10,7 +10,7 @@ from trivium._inputs.parameters import BOOLEAN, Rule
 from trivium.bayes.counts import Counts
 from trivium.bayes.multinomial import CountingNB, MultinomialLikelihood
 from trivium.bayes.posterior import Likelihood
-from trivium.bayes.smoothing import SMOOTHING_RULES, shares
+from trivium.bayes.smoothing import SMOOTHING_RULES, Shares
 from trivium.trace.bayes import BayesTerm, TermKind
 
 
@@ -26,7 +26,7 @@ class NormalisedComplementLikelihood(ComplementLikelihood):
     """Each class's weights sum to 1, so they are no longer logarithms of frequencies."""
 
     def _weigh(self, logs: Doubles) -> Doubles:
-        self._ratios = None
+        self._shares = None
         totals = logs.sum(axis=0)
         # As alpha shrinks to 0, the weights that grow without bound share the whole.
         for label in np.flatnonzero(np.isinf(totals)):
@@ -103,6 +103,6 @@ class ComplementNB(CountingNB):
         self.feature_count_ = counts.statistics[0].events
         self.feature_all_ = self.feature_count_.sum(axis=0)
         kind = NormalisedComplementLikelihood if self.norm else ComplementLikelihood
-        likelihood = kind(shares(self.feature_all_ - self.feature_count_, self._alphas()))
+        likelihood = kind(Shares(self.feature_all_ - self.feature_count_, self._alphas()))
         self.feature_log_prob_ = likelihood.weights
         return (likelihood,)

@@ -7,6 +7,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles
 from trivium._inputs.labels import Codes
+from trivium.bayes.row_kernels import add_weights, pick_rows
 
 
 class Rows(NamedTuple):
@@ -20,7 +21,14 @@ class Rows(NamedTuple):
         return Rows(self.labels[start:stop], None if self.weights is None else self.weights[start:stop], self.n_classes)
 
     def class_totals(self) -> Doubles:
-        return np.bincount(self.labels, self.weights, self.n_classes).astype(np.float64)
+        totals = np.zeros(self.n_classes)
+        add_weights(self.labels, self.weights, totals)
+        return totals
+
+    def of_classes(self, low: int, high: int) -> np.ndarray:
+        """The numbers of the rows whose labels are in a range."""
+        rows = np.empty(len(self.labels), np.int32)
+        return rows[: pick_rows(self.labels, low, high, rows)]
 
 
 class Placement(NamedTuple):

@@ -10,12 +10,14 @@ import numpy as np
 
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.lanes import load, muladd, prefetch, store
-from trivium.bayes.posterior_kernels import WIDTH
 
 Reading: TypeAlias = tuple[int, float, float, float]
 
 AS_GIVEN, IF_ABOVE, IF_GAP = range(3)
 MET_GAP, MET_OUT_OF_RANGE = 1, 2
+
+_ROWS_AHEAD, _ENTRIES_AHEAD = 3, 24
+_LINE = 8  # float64 values in a cache line
 
 
 @helper
@@ -34,22 +36,16 @@ def _flags(value: float, reading: Reading) -> int:
 
 @kernel
 def sum_dense(
-    X: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray | None,
-    reading: Reading,
-    first_class: int,
-    sums: np.ndarray,
+    X: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, rows: np.ndarray, reading: Reading, sums: np.ndarray
 ) -> int:
-    """Add up the rows of the classes that `sums` has room for, from `first_class` on."""
+    """Add the counts in some rows to their classes' sums."""
     flags = 0
-    for row in range(len(labels)):
-        if 0 <= labels[row] - first_class < len(sums):
-            own, cells = sums[labels[row] - first_class], X[row]
-            weight = 1.0 if weights is None else weights[row]
-            for feature in range(len(cells)):
-                flags |= _flags(cells[feature], reading)
-                own[feature] += weight * _count(cells[feature], reading)
+    for row in rows:
+        own, cells = sums[labels[row]], X[row]
+        weight = 1.0 if weights is None else weights[row]
+        for feature in range(len(cells)):
+            flags |= _flags(cells[feature], reading)
+            own[feature] += weight * _count(cells[feature], reading)
     return flags
 
 
@@ -60,19 +56,25 @@ def sum_sparse(
     indptr: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray | None,
+    rows: np.ndarray,
     reading: Reading,
-    first_class: int,
     sums: np.ndarray,
 ) -> int:
     """Like `sum_dense`."""
-    flags = 0
-    for row in range(len(labels)):
-        if 0 <= labels[row] - first_class < len(sums):
-            own = sums[labels[row] - first_class]
-            weight = 1.0 if weights is None else weights[row]
-            for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+    _, _, low, high = reading
+    flags, last = 0, len(rows) - 1
+    for turn, row in enumerate(rows):
+        prefetch(indptr, rows[min(turn + 2 * _ROWS_AHEAD, last)])
+        coming = rows[min(turn + _ROWS_AHEAD, last)]
+        for at in range(indptr[coming], min(indptr[coming + 1], indptr[coming] + 16 * _LINE), _LINE):
+            prefetch(data, at)
+            prefetch(indices, at)
+        own = sums[labels[row]]
+        weight = 1.0 if weights is None else weights[row]
+        for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            if not low <= data[at] <= high:
                 flags |= _flags(data[at], reading)
-                own[np.uint64(indices[at])] += weight * _count(data[at], reading)
+            own[np.uint64(indices[at])] += weight * _count(data[at], reading)
     return flags
 
 
@@ -87,15 +89,25 @@ def read_cells(cells: np.ndarray, reading: Reading, counts: np.ndarray) -> int:
 
 @kernel
 def score_sparse(
-    counts: np.ndarray, indices: np.ndarray, indptr: np.ndarray, table: np.ndarray, scores: np.ndarray
+    counts: np.ndarray,
+    indices: np.ndarray,
+    indptr: np.ndarray,
+    table: np.ndarray,
+    classes: tuple[int, ...],
+    scores: np.ndarray,
 ) -> None:
-    """Add the product of CSR rows and `table`. `counts` and `indices` begin at the first row's entries."""
-    stride, last = scores.shape[1], len(indices) - 1
+    """Add the product of CSR rows and `table`, for as many classes at once as `classes` is long.
+
+    `counts` and `indices` begin at the first row's entries.
+    """
+    stride, last = scores.shape[1], np.uint64(len(indices) - 1)
     for row in range(len(scores)):
-        start, stop = indptr[row] - indptr[0], indptr[row + 1] - indptr[0]
-        for first in range(0, stride, WIDTH):
-            total = load(scores, row * stride + first, WIDTH)
-            for at in range(np.uint64(start), np.uint64(stop)):
-                prefetch(table, indices[np.uint64(min(np.int64(at) + stop - start, last))] * stride + first)
-                total = muladd(load(table, indices[at] * stride + first, WIDTH), counts[at], total)
+        start, stop = np.uint64(indptr[row] - indptr[0]), np.uint64(indptr[row + 1] - indptr[0])
+        for first in range(0, stride, len(classes)):
+            total = load(scores, row * stride + first, classes)
+            for at in range(start, stop):
+                coming = indices[min(at + np.uint64(_ENTRIES_AHEAD), last)] * stride + first
+                for line in range(0, len(classes), _LINE):
+                    prefetch(table, coming + line)
+                total = muladd(load(table, indices[at] * stride + first, classes), counts[at], total)
             store(scores, row * stride + first, total)

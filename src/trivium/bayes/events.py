@@ -2,11 +2,12 @@
 
 import functools
 import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles, require_finite
+from trivium._inputs.arrays import Doubles, aligned_zeros, require_finite
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks, thread_count
@@ -23,7 +24,7 @@ from trivium.bayes.event_kernels import (
     sum_sparse,
 )
 from trivium.bayes.posterior import Input
-from trivium.bayes.posterior_kernels import padded
+from trivium.bayes.posterior_kernels import padded, widest_span
 from trivium.bayes.smoothing import Ratios
 
 LARGEST = float(np.finfo(np.float64).max)
@@ -85,14 +86,15 @@ class Events(NamedTuple):
         share = n_classes if self.size < _THREADED_CELLS else -(-n_classes // n_shares)
 
         def add_slab(start: int, stop: int) -> int:
-            labels, weights, _ = rows.between(start, stop)
-            if isinstance(self.X, np.ndarray):
-                add = functools.partial(sum_dense, frozen(self.X[start:stop]))
-            else:
-                arrays = self.X.data, self.X.indices, self.X.indptr[start : stop + 1]
-                add = functools.partial(sum_sparse, *map(frozen, arrays))
-            flags = map_blocks(lambda a, b: add(labels, weights, self.reading, a, sums[a:b]), n_classes, share)
-            return functools.reduce(operator.or_, flags)
+            X, slab = self.X, rows.between(start, stop)
+            dense = isinstance(X, np.ndarray)
+            add: Any = sum_dense if dense else sum_sparse
+            arrays = [X[start:stop]] if dense else [X.data, X.indices, X.indptr[start : stop + 1]]
+
+            def add_share(low: int, high: int) -> int:
+                return add(*map(frozen, arrays), *slab[:2], slab.of_classes(low, high), self.reading, sums)
+
+            return functools.reduce(operator.or_, map_blocks(add_share, n_classes, share))
 
         slabs = map_blocks(add_slab, n_rows, max(_SLAB_CELLS * n_rows // max(self.size, 1), 1), n_jobs=1)
         return sums, self._met_gap(functools.reduce(operator.or_, slabs))
@@ -107,7 +109,9 @@ class Events(NamedTuple):
             indptr = X.indptr[start : stop + 1]
             entries = slice(indptr[0], indptr[-1])
             counts, met_gap = self.read(X.data[entries])
-            score_sparse(counts, frozen(X.indices[entries]), frozen(indptr), frozen(table), scores)
+            score_sparse(
+                counts, frozen(X.indices[entries]), frozen(indptr), frozen(table), widest_span(table.shape[1]), scores
+            )
         return met_gap
 
     def read(self, cells: np.ndarray) -> tuple[Doubles, bool]:
@@ -128,13 +132,12 @@ class Events(NamedTuple):
         raise ValueError(f"{problem} in data passed to {self.owner} (input X), at row {row}, column {column}.")
 
 
-def log_table(ratios: Ratios) -> Doubles:
-    """The ratios' logarithms, as `by_feature` lays them out."""
-    n_classes, n_features = ratios.counts.shape
-    table = np.zeros((n_features, padded(n_classes)))
+def log_table(ratios_of: Callable[[slice], Ratios], n_classes: int, n_features: int) -> Doubles:
+    """Logarithms of ratios, as `by_feature` lays them out. They are taken in pieces that stay in the cache."""
+    table = aligned_zeros((n_features, padded(n_classes)), np.float64)
 
     def fill(start: int, stop: int) -> None:
-        table[start:stop, :n_classes] = ratios.logs(slice(start, stop)).T
+        table[start:stop, :n_classes] = ratios_of(slice(start, stop)).logs().T
 
     map_blocks(fill, n_features, max(_CACHED_SUMS // n_classes, 1))
     return table

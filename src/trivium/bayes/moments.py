@@ -14,7 +14,7 @@ from trivium.bayes.counts import Placement, Rows
 from trivium.bayes.gaussian_kernels import ORIGIN, SQUARES, STORED, SUM, WEIGHT, sum_dense, sum_sparse
 from trivium.bayes.posterior_kernels import padded
 
-_BLOCK_CELLS = 1 << 21
+_BLOCK_CELLS = 1 << 22
 _CELLS_PER_SUM = 64  # a block's own sums must be small beside its cells
 _TINY = 1e-130  # below this, the square of a difference between two values may underflow
 _CANCELLED = 1e-3  # a variance this small a part of the mean square has lost three digits

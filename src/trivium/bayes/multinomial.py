@@ -14,7 +14,7 @@ from trivium.bayes.base import NaiveBayes
 from trivium.bayes.counts import Counts, Rows
 from trivium.bayes.events import COUNTS, Events, Sums, log_table, split_infinite
 from trivium.bayes.posterior import Adder, Input, Likelihood, dense_row, skipped_term
-from trivium.bayes.smoothing import SMOOTHING_RULES, Ratios, check_alpha, shares
+from trivium.bayes.smoothing import SMOOTHING_RULES, Shares, check_alpha
 from trivium.trace.bayes import BayesTerm, TermKind
 
 
@@ -24,10 +24,10 @@ class MultinomialLikelihood(Likelihood):
     _kind: ClassVar[TermKind] = "count"
     _sign: ClassVar[int] = 1
 
-    def __init__(self, ratios: Ratios) -> None:
-        self._ratios: Ratios | None = ratios
-        table = self._weigh(log_table(ratios))
-        self.weights = table[:, : len(ratios.counts)].T
+    def __init__(self, shares: Shares) -> None:
+        self._shares: Shares | None = shares
+        table = self._weigh(log_table(shares.ratios, *shares.counts.shape))
+        self.weights = table[:, : len(shares.counts)].T
         self._finite, self._infinite = split_infinite(table)
 
     def _weigh(self, logs: Doubles) -> Doubles:
@@ -53,7 +53,7 @@ class MultinomialLikelihood(Likelihood):
         if math.isnan(count):
             return skipped_term(self._kind, "missing", len(self.weights))
         logs = tuple(count * weight for weight in self.weights[:, feature].tolist())
-        frequencies = None if self._ratios is None else self._ratios.frequencies(feature)
+        frequencies = None if self._shares is None else self._shares.frequencies(feature)
         return BayesTerm(self._kind, "", None, logs, frequencies, power=self._sign * count)
 
 
@@ -130,6 +130,6 @@ class MultinomialNB(CountingNB):
 
     def _likelihoods(self, counts: Counts) -> Sequence[Likelihood]:
         self.feature_count_ = counts.statistics[0].events
-        likelihood = MultinomialLikelihood(shares(self.feature_count_, self._alphas()))
+        likelihood = MultinomialLikelihood(Shares(self.feature_count_, self._alphas()))
         self.feature_log_prob_ = likelihood.weights
         return (likelihood,)

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles
+from trivium._inputs.arrays import Doubles, aligned_zeros
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.bayes.posterior_kernels import best_classes, padded, posteriors
@@ -39,7 +39,7 @@ class Likelihood:
 
 def by_feature(by_class: Doubles) -> Doubles:
     """A table with a row for each column of `by_class`, and padded classes."""
-    table = np.zeros((by_class.shape[1], padded(len(by_class))))
+    table = aligned_zeros((by_class.shape[1], padded(len(by_class))), np.float64)
     table[:, : len(by_class)] = by_class.T
     return table
 

@@ -3,6 +3,7 @@
 Scores are held a row at a time, with the classes padded to whole vectors; a padding class has a prior of zero.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -25,6 +26,7 @@ from trivium._runtime.lanes import (
 
 #: Classes in one vector.
 WIDTH = 4
+_MOST_IN_REGISTERS = 32
 
 # Scores this close, relative to their size, differ only by the order in which their terms were added.
 _TIE = 2.0**-49
@@ -38,6 +40,12 @@ _TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 
 def padded(n_classes: int) -> int:
     return -(-n_classes // WIDTH) * WIDTH
+
+
+@functools.cache
+def widest_span(stride: int) -> tuple[int, ...]:
+    """As a tuple's length, the most classes that a kernel can keep in registers while it covers a row evenly."""
+    return (0,) * max(span for span in range(WIDTH, _MOST_IN_REGISTERS + 1, WIDTH) if stride % span == 0)
 
 
 @helper

@@ -27,34 +27,38 @@ class Ratios(NamedTuple):
     total_alpha: Any
     n_outcomes: int
 
-    def logs(self, columns: slice = slice(None)) -> Doubles:
-        counts, totals, alpha, total_alpha = (_columns_of(part, columns) for part in self[:4])
-        denominators = totals + total_alpha
+    def logs(self) -> Doubles:
+        denominators = self.totals + self.total_alpha
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = counts + alpha
+            ratios = self.counts + self.alpha
             ratios /= denominators
             if not denominators.all():
                 np.copyto(ratios, 1 / self.n_outcomes, where=denominators == 0)
             return np.log(ratios, out=ratios)
 
-    def frequencies(self, column: int) -> tuple[Frequency, ...]:
-        parts = np.broadcast_arrays(*(_columns_of(part, slice(column, column + 1)) for part in self[:4]))
-        found = (Frequency(*numbers) for numbers in np.hstack(parts).tolist())
+    def frequencies(self) -> tuple[Frequency, ...]:
+        """Of a single column."""
+        found = (Frequency(*numbers) for numbers in np.hstack(np.broadcast_arrays(*self[:4])).tolist())
         return tuple(each if each.denominator else Frequency(0.0, 0.0, 1.0, float(self.n_outcomes)) for each in found)
 
 
-def _columns_of(part: Any, columns: slice) -> Any:
-    return part[..., columns] if np.ndim(part) and part.shape[-1] > 1 else part
-
-
-def shares(counts: Doubles, alpha: Any) -> Ratios:
+class Shares:
     """Each row of counts as a distribution over its columns. `alpha` is a number, or one for each column."""
-    with np.errstate(over="ignore"):
-        totals = counts.sum(axis=1, keepdims=True)
-        total_alpha = alpha.sum() if np.ndim(alpha) else alpha * counts.shape[1]
-        if not np.isfinite(totals + total_alpha).all():
-            raise ValueError("The weighted counts and alpha add up to a value too large for dtype('float64')")
-    return Ratios(counts, totals, alpha, total_alpha, counts.shape[1])
+
+    def __init__(self, counts: Doubles, alpha: Any) -> None:
+        self.counts, self._alpha = counts, alpha
+        with np.errstate(over="ignore"):
+            self._totals = counts.sum(axis=1, keepdims=True)
+            self._total_alpha = alpha.sum() if np.ndim(alpha) else alpha * counts.shape[1]
+            if not np.isfinite(self._totals + self._total_alpha).all():
+                raise ValueError("The weighted counts and alpha add up to a value too large for dtype('float64')")
+
+    def ratios(self, columns: slice = slice(None)) -> Ratios:
+        alpha = self._alpha[columns] if np.ndim(self._alpha) else self._alpha
+        return Ratios(self.counts[:, columns], self._totals, alpha, self._total_alpha, self.counts.shape[1])
+
+    def frequencies(self, column: int) -> tuple[Frequency, ...]:
+        return self.ratios(slice(column, column + 1)).frequencies()
 
 
 def check_alpha(alpha: Any, n_features: int, *, force: bool = True) -> Doubles:
@@ -81,7 +85,7 @@ def derive_prior(class_totals: Doubles, given: Any, alpha: float, *, fit: bool =
     """P(c): as given; else (N_c + alpha) / (N + K·alpha); or 1/K if it is not to be fitted."""
     n_classes = len(class_totals)
     if given is None:
-        ratios = shares(class_totals[None], float(alpha)) if fit else shares(np.ones((1, n_classes)), 0.0)
+        ratios = (Shares(class_totals[None], float(alpha)) if fit else Shares(np.ones((1, n_classes)), 0.0)).ratios()
         total = ratios.totals.item()
         frequencies = (Frequency(count, total, ratios.alpha, ratios.total_alpha) for count in ratios.counts[0].tolist())
         return BayesTerm("prior", "", None, tuple(ratios.logs()[0].tolist()), tuple(frequencies))

@@ -15,7 +15,7 @@ from trivium.bayes.counts import Rows
 from trivium.bayes.events import COUNTS, Events
 from trivium.bayes.multinomial import MultinomialLikelihood
 from trivium.bayes.posterior import Adder, Likelihood, skipped_term
-from trivium.bayes.smoothing import shares
+from trivium.bayes.smoothing import Shares
 from trivium.bayes.tally import Tally
 from trivium.trace.bayes import BayesTerm
 
@@ -57,7 +57,7 @@ class WordLikelihood(Likelihood):
 
     def __init__(self, tally: Tally, alpha: float) -> None:
         self._position, self._n_classes = tally.positions(), len(tally.counts)
-        self._multinomial = MultinomialLikelihood(shares(tally.counts, alpha))
+        self._multinomial = MultinomialLikelihood(Shares(tally.counts, alpha))
 
     def adder(self, X: Bags) -> Adder:
         positions = np.array([self._position.get(word, -1) for word in X.words], np.int64)[X.counts.indices]
