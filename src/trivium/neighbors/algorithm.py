@@ -2,17 +2,27 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from scipy import sparse
 
+from trivium._inputs.arrays import Doubles, Floats, kernel_floats, require_finite
 from trivium._inputs.parameters import one_of
-from trivium.neighbors.index import Index
+from trivium.neighbors.costs import most_measured, scan_cost, tree_cost
+from trivium.neighbors.index import Index, Neighborhoods, Rows
 from trivium.neighbors.metric_names import Measure
+from trivium.neighbors.metrics import Metric
 from trivium.neighbors.pairwise import PairwiseIndex
 from trivium.neighbors.scan.index import ScanIndex
 from trivium.neighbors.scan.sparse import SparseIndex
 from trivium.neighbors.tree.index import TreeIndex
 
 ALGORITHM = one_of("auto", "ball_tree", "brute", "kd_tree")
+
+_PROBES = 24
+_SMALLEST_SAMPLE, _SAMPLE_GROWTH = 256, 8
+#: A search of all the points looks at no fewer than this many times what it does in a sample of them.
+_LEAST_GROWTH = 1.3
+_FEW_ROWS, _FEW_VALUES = 512, 2**17
 
 
 class Hints(NamedTuple):
@@ -32,6 +42,82 @@ def build_index(points: Any, measure: Measure, hints: Hints) -> Index:
         return PairwiseIndex(points, measure)
     if sparse.issparse(points):
         return SparseIndex(points, metric, hints.n_jobs)
-    if hints.algorithm == "brute" or not metric.suits_tree or (hints.algorithm == "auto" and points.shape[1] > 12):
+    if hints.algorithm == "brute" or not metric.suits_tree:
         return ScanIndex(points, metric, hints.n_jobs)
-    return TreeIndex(points, metric)
+    if hints.algorithm != "auto":
+        return TreeIndex(points, metric)
+    hints = hints._replace(k=min(hints.k, len(points)))
+    is_small = len(points) < _FEW_ROWS or (points.size <= _FEW_VALUES and not _tree_must_win(points, metric, hints.k))
+    return (
+        ScanAtFirst(points, metric, hints)
+        if is_small and ScanAtFirst.allowance > 0
+        else faster_index(points, metric, hints)
+    )
+
+
+def faster_index(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | ScanIndex:
+    """The tree if it prunes these points well enough to beat the scan.
+
+    Trees of ever larger samples are tried, so data that no tree can prune is found out before the full one is built.
+    """
+    if _tree_must_win(points, metric, hints.k):
+        return TreeIndex(points, metric)
+    rng, to_beat = np.random.default_rng(0), scan_cost(points, metric, hints.k)
+
+    def cost(tree: TreeIndex, probes: Floats, k: int) -> float:
+        return tree_cost(points, metric, hints.k, tree.points_measured(probes, k))
+
+    for size in _sample_sizes(len(points), hints.k):
+        sample = kernel_floats(points[rng.choice(len(points), size + _PROBES, replace=False)])
+        if not np.isfinite(sample).all():
+            require_finite(points)
+        if _LEAST_GROWTH * cost(TreeIndex(sample[_PROBES:], metric), sample[:_PROBES], hints.k) > to_beat:
+            return ScanIndex(points, metric, hints.n_jobs)
+    tree, probes = TreeIndex(points, metric), kernel_floats(points[rng.integers(len(points), size=_PROBES)])
+    if cost(tree, probes, min(hints.k + 1, len(points))) < to_beat:  # one more, as each probe finds itself
+        return tree
+    del tree  # so that the two are never held at once
+    return ScanIndex(points, metric, hints.n_jobs)
+
+
+def _tree_must_win(points: Floats, metric: Metric, k: int) -> bool:
+    return tree_cost(points, metric, k, most_measured(points, k)) < scan_cost(points, metric, k)
+
+
+def _sample_sizes(n_rows: int, k: int) -> list[int]:
+    smaller = n_rows // _SAMPLE_GROWTH
+    return [*_sample_sizes(smaller, k), smaller] if smaller >= max(_SMALLEST_SAMPLE, k) else []
+
+
+class ScanAtFirst:
+    """An `Index` of a small data set that puts off the choice.
+
+    The tree's kernels take longer to load, let alone to compile, than a small script spends searching.
+    So a process scans small sets until that has cost it about as much as loading them would.
+    """
+
+    #: The nanoseconds of scanning that this process has left. A lost update from another thread does no harm.
+    allowance = 5e7
+
+    def __init__(self, points: Floats, metric: Metric, hints: Hints) -> None:
+        self._metric, self._hints, self._chosen = metric, hints, False
+        self._index: Index = ScanIndex(points, metric, hints.n_jobs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ScanAtFirst, (self.points(), self._metric, self._hints)
+
+    def points(self) -> Floats:
+        return kernel_floats(self._index.points())
+
+    def nearest(self, queries: Floats, k: int, n_jobs: int | None) -> tuple[Doubles, Rows]:
+        return self._serving(len(queries), k).nearest(queries, k, n_jobs)
+
+    def within(self, queries: Floats, radii: Doubles, n_jobs: int | None, *, with_distances: bool) -> Neighborhoods:
+        return self._serving(len(queries), self._hints.k).within(queries, radii, n_jobs, with_distances=with_distances)
+
+    def _serving(self, n_queries: int, k: int) -> Index:
+        if not self._chosen:
+            ScanAtFirst.allowance -= n_queries * scan_cost(self._index.points(), self._metric, k)
+            if ScanAtFirst.allowance <= 0:
+                self._index, self._chosen = faster_index(self.points(), self._metric, self._hints), True
+        return self._index

@@ -1,0 +1,67 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from trivium import NearestNeighbors
+from trivium.neighbors import algorithm
+from trivium.neighbors.algorithm import ScanAtFirst
+from trivium.neighbors.scan.index import ScanIndex
+from trivium.neighbors.tree.index import TreeIndex
+
+
+def spanning(n_rows, n_columns, n_dimensions):
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(n_rows, n_dimensions)) @ np.linalg.qr(rng.normal(size=(n_columns, n_dimensions)))[0].T
+
+
+@pytest.fixture
+def trees_built(monkeypatch):
+    sizes = []
+
+    class Counted(TreeIndex):
+        def __init__(self, points, metric):
+            sizes.append(len(points))
+            super().__init__(points, metric)
+
+    monkeypatch.setattr(algorithm, "TreeIndex", Counted)
+    return sizes
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "n_dimensions", "expected"), [(3, 3, TreeIndex), (14, 14, ScanIndex), (40, 2, TreeIndex)]
+)
+def test_auto_goes_by_how_well_the_tree_prunes(n_columns, n_dimensions, expected):
+    assert type(NearestNeighbors().fit(spanning(20_000, n_columns, n_dimensions))._search.index) is expected
+
+
+def test_no_full_tree_is_built_for_data_that_cannot_be_pruned(trees_built):
+    NearestNeighbors().fit(spanning(20_000, 64, 64))
+    assert 0 < sum(trees_built) < 3000
+
+
+def test_a_bad_value_in_a_sample_is_named_by_its_own_row():
+    X = spanning(20_000, 14, 14)
+    X[5000:, 3] = np.nan
+    with pytest.raises(ValueError, match="row 5000, column 3"):
+        NearestNeighbors().fit(X)
+
+
+def test_a_small_problem_needs_no_tree_until_it_is_searched_a_lot(trees_built, monkeypatch):
+    monkeypatch.setattr(ScanAtFirst, "allowance", 1e7)
+    X = spanning(150, 4, 4)
+    search = NearestNeighbors().fit(X)
+    before = search.kneighbors(X)
+    assert trees_built == []
+    search.kneighbors(spanning(20_000, 4, 4))
+    assert_array_equal(search.kneighbors(X), before)
+    assert trees_built == [150]
+    assert_array_equal(pickle.loads(pickle.dumps(search)).kneighbors(X), before)
+
+
+@pytest.mark.parametrize("options", [{"p": 0.5}, {"metric": "cosine"}, {"metric": "canberra"}])
+def test_asking_for_a_tree_is_only_a_hint(options):
+    X = spanning(50, 3, 3)
+    hinted, plain = (NearestNeighbors(algorithm=name, **options).fit(X).kneighbors() for name in ("ball_tree", "auto"))
+    assert_array_equal(hinted, plain)
