@@ -55,7 +55,7 @@ def steps(
     from trivium import steps as exercises
 
     solve = getattr(exercises, algorithm)
-    options = {
+    options: dict[str, Any] = {
         "query": _items(query, "--query", str if algorithm == "bayes" else float),
         "start": _items(start, "--start", float),
         "order": _items(order, "--order", int),

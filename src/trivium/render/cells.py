@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -82,7 +83,7 @@ def feature_name(names: tuple[str, ...] | None, column: int) -> str:
     return names[column] if names else "x" + raised(f"({column + 1})")
 
 
-def signed_sum(terms: list[tuple[float, str]]) -> str:
+def signed_sum(terms: Iterable[tuple[float, str]]) -> str:
     """[(3, "x"), (-1, "y"), (0, "")] as 3x - y."""
     text = ""
     for factor, symbol in terms:

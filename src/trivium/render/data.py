@@ -18,7 +18,7 @@ def to_json(record: Record) -> str:
 
 def _json_value(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        kind = {"record": type(value).__name__} if isinstance(value, Record) else {}
+        kind: dict[str, Any] = {"record": type(value).__name__} if isinstance(value, Record) else {}
         return kind | {field.name: _json_value(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, tuple):
         return [_json_value(item) for item in value]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import narwhals
+import numpy as np
 import polars as pl
 
 from trivium.bayes.mixed import MixedNB
@@ -50,7 +51,8 @@ def bayes(X: Any = None, y: Any = None, *, query: Sequence[Any] | None = None, a
 
 def _frame(X: Any) -> pl.DataFrame:
     if isinstance(frame := narwhals.from_native(X, eager_only=True, pass_through=True), narwhals.DataFrame):
-        return frame.to_polars()
+        # By way of lists, since pandas has no other way to Polars without PyArrow.
+        X = {str(column.name): np.where(column.is_null(), None, column.to_list()).tolist() for column in frame.iter_columns()}
     if not isinstance(X, dict):
         X = {f"X{at}": list(column) for at, column in enumerate(zip(*X, strict=True), 1)}
     return pl.DataFrame(X, strict=False)

@@ -103,7 +103,7 @@ def scatter_classes(ax: Axes, points: np.ndarray, labels: Sequence[Any], classes
     codes = np.array([index.get(each, -1) for each in labels])
     marks: dict[str, Any] = {"s": size, "edgecolors": "white", "linewidths": 0.5, "zorder": 3}
     return [
-        ax.scatter(*points[codes == at].T, label=label(name), **class_style(at), **marks)
+        ax.scatter(points[codes == at, 0], points[codes == at, 1], label=label(name), **class_style(at), **marks)
         for at, name in enumerate(classes)
     ]
 

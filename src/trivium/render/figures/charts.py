@@ -32,7 +32,7 @@ def plot_accuracy_by_k(
     order = np.argsort(ks)
     ks, curves = np.array(ks)[order].tolist(), curves[:, order]
     handles = [
-        ax.plot(ks, curve, markersize=3.5, linewidth=1.6, label=label(name), **class_style(at))[0]  # type: ignore[arg-type]
+        ax.plot(ks, curve, markersize=3.5, linewidth=1.6, label=label(name), **class_style(at))[0]
         for at, (name, curve) in enumerate(zip(named, curves, strict=True))
     ][: len(named) * isinstance(accuracies, Mapping)]
     at, accuracy = int(np.nanargmax(curves.T)) // len(curves), float(np.nanmax(curves))

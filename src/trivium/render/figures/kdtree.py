@@ -156,9 +156,8 @@ def _diagram(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
         widths = [2.5 if n.row == now.current else 1 for n in shown]
         if len(nodes) > MOST_NAMED:
             sizes = [260 * 0.58**node.depth for node in shown]
-            ax.scatter(
-                *zip(*(spots[n.row] for n in shown), strict=True), sizes, fills, edgecolors=edges, linewidths=widths
-            )
+            xs, ys = np.transpose([spots[node.row] for node in shown])
+            ax.scatter(xs, ys, s=sizes, c=fills, edgecolors=edges, linewidths=widths)
             continue
         for node, fill, edge, width in zip(shown, fills, edges, widths, strict=True):
             ink = "white" if fill in (BLUE, GREEN) else GREY if node.row in faded else INK

@@ -88,7 +88,7 @@ def plot_decision_regions(
             ticks = range(0, len(categories), 1 + len(categories) // _MOST_TICKS)
             axis.set_ticks(ticks, [label(categories[tick]) for tick in ticks])
     if is_frame:
-        rows = narwhals.from_dict(dict(zip(keys, grid, strict=True)), backend=table.implementation).to_native()
+        rows = narwhals.from_dict(dict(zip(table.columns, grid, strict=True)), backend=table.implementation).to_native()
     else:
         rows = np.array(grid, float if all(column.numeric for column in columns) else object).T
 

@@ -5,6 +5,7 @@ import functools
 import io
 import re
 import warnings
+from typing import Any
 
 import matplotlib
 from matplotlib import font_manager
@@ -32,7 +33,7 @@ _CJK_FAMILIES = (
 )
 
 
-def class_style(index: int) -> dict[str, str]:
+def class_style(index: int) -> dict[str, Any]:
     """A class has a shape as well as a colour, so that it survives a grey print."""
     return {"color": PALETTE[index % len(PALETTE)], "marker": _MARKERS[index % len(_MARKERS)]}
 
