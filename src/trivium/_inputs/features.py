@@ -74,15 +74,21 @@ def check_row(estimator: Any, row: Any) -> Any:
         if X.shape[0] != 1:
             raise ValueError(f"explain takes one row, but got {X.shape[0]}")
         return X
-    names, keys = getattr(estimator, "feature_names_in_", None), list(row.keys()) if hasattr(row, "keys") else []
-    if names is not None and any(isinstance(key, str) for key in keys):
-        if missing := [name for name in names if name not in keys]:
-            raise ValueError(f"The row has no value for the columns {missing}")
-        row = [row[name] for name in names]
-    elif isinstance(row, Mapping):
-        raise ValueError("A row given by column names needs a model that was fitted with those names")
+    row = in_column_order(estimator, row)
     X = check_array(np.reshape(np.asarray(row), (1, -1)), dtype=[np.float64, np.float32], ensure_all_finite=False)
     if X.shape[1] != estimator.n_features_in_:
         owner, expected = type(estimator).__name__, estimator.n_features_in_
         raise ValueError(f"The row has {X.shape[1]} features, but {owner} is expecting {expected} features as input.")
     return kernel_floats(X)
+
+
+def in_column_order(estimator: Any, row: Any) -> Any:
+    """The values of a mapping or a series of column names, in the estimator's order. Any other row as it is."""
+    names, keys = getattr(estimator, "feature_names_in_", None), list(row.keys()) if hasattr(row, "keys") else []
+    if names is not None and any(isinstance(key, str) for key in keys):
+        if missing := [name for name in names if name not in keys]:
+            raise ValueError(f"The row has no value for the columns {missing}")
+        return [row[name] for name in names]
+    if isinstance(row, Mapping):
+        raise ValueError("A row given by column names needs a model that was fitted with those names")
+    return row
