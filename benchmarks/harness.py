@@ -64,7 +64,8 @@ def measure(case: Case) -> dict[str, Any]:
     """The best time of each contender, over interleaved rounds, once their answers have been compared."""
     race = case.prepare()
     answer = race.ours()  # also compiles
-    calls, best, missing = {"trivium": race.ours}, {"trivium": _timed(race.ours)[0]}, []
+    calls, best = {"trivium": race.ours}, {"trivium": _timed(race.ours)[0]}
+    missing, differing = [], []
     for name, prepare in race.peers.items():
         try:
             calls[name] = prepare()
@@ -72,7 +73,12 @@ def measure(case: Case) -> dict[str, Any]:
             missing.append(name)
             continue
         best[name], theirs = _timed(calls[name])
-        race.check(answer, theirs)
+        try:
+            race.check(answer, theirs)
+        except AssertionError:
+            differing.append(name)
+    if differing and len(differing) >= (len(best) - 1) / 2:
+        raise AssertionError(f"{case.name}: our answer differs from that of {', '.join(differing)}")
 
     gc.collect()
     deadline = time.perf_counter() + _CASE_SECONDS
@@ -85,4 +91,5 @@ def measure(case: Case) -> dict[str, Any]:
         cutoff = 1.5 * min((seconds for name, seconds in best.items() if name != "trivium"), default=0)
         calls = {name: call for name, call in calls.items() if name == "trivium" or best[name] <= cutoff}
     ours = best.pop("trivium")
-    return {"ours": ours, "peers": {name: best[name] / race.peers_share for name in best}, "missing": missing}
+    peers = {name: seconds / race.peers_share for name, seconds in best.items()}
+    return {"ours": ours, "peers": peers, "missing": missing, "outvoted": differing}

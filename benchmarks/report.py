@@ -21,14 +21,14 @@ def table_row(case: Case, result: dict[str, Any]) -> str:
         cells = ["", f"not run: {result['skipped']}", "", ""]
     else:
         ours, peers = result["ours"], result["peers"]
-        missing = f" (missing: {', '.join(result['missing'])})" if result["missing"] else ""
-        cells = [_duration(ours), missing.strip(), "", ""]
+        notes = "".join(f" ({kind}: {', '.join(result[kind])})" for kind in ("missing", "outvoted") if result[kind])
+        cells = [_duration(ours), notes.strip(), "", ""]
         if peers:
             fastest = min(peers, key=peers.get)
             ratio = peers[fastest] / ours
             shown = f"{ratio:.2f}×" if ratio < 10 else f"{ratio:.0f}×"
             verdict = "" if ratio >= case.target else " (short)"
-            cells[1:] = [fastest + missing, _duration(peers[fastest]), f"**{shown}**{verdict}"]
+            cells[1:] = [fastest + notes, _duration(peers[fastest]), f"**{shown}**{verdict}"]
     return f"| {case.name} | {case.threads} | {' | '.join(cells)} | {case.target:g}× |"
 
 

@@ -119,6 +119,10 @@ class TestHardCases:
         radii = np.unique(distances)
         counts = KDTree(grid[:50]).count_neighbors(KDTree(grid), radii)
         assert counts.tolist() == [(distances <= radius).sum() for radius in radii]
+        close = np.triu(reference.all_distances(grid[:400], grid[:400]) <= 0.1, 1)
+        assert (
+            sorted(KDTree(grid[:400]).query_pairs(0.1, output_type="ndarray").tolist()) == np.argwhere(close).tolist()
+        )
 
     def test_points_are_wrapped_into_a_periodic_box(self):
         tree = KDTree([[1.0], [-0.25], [2.5], [-1e-30]], boxsize=1)

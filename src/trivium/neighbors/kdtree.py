@@ -228,15 +228,8 @@ class KDTree:
     def query_pairs(self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set") -> Any:
         """The pairs (i, j), with i < j, at or inside distance `r`: a "set", or an "ndarray" of shape (pairs, 2)."""
         _check_output_type(output_type, "set", "ndarray")
-        queries, rows = self._as_queries(self)
-        radii = _radii(r, rows.shape, eps)
-        found = self._forest.within(
-            queries, self._metric(p), radii, 1, with_distances=False, by_row=False, least_rows=rows + 1
-        )
-        firsts = np.repeat(rows, np.diff(found.offsets))
-        if output_type == "set":
-            return set(zip(firsts.tolist(), found.indices.tolist(), strict=True))
-        return np.column_stack([firsts, found.indices])
+        pairs = self._forest.pairs(self._metric(p), _radii(r, (), eps).item())
+        return set(zip(*pairs.T.tolist(), strict=True)) if output_type == "set" else pairs
 
     def count_neighbors(
         self, other: "KDTree", r: ArrayLike, p: float = 2.0, weights: Any = None, cumulative: bool = True

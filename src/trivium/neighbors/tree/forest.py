@@ -21,7 +21,6 @@ from trivium.neighbors.tree.within import Found, place_results
 MOST_ROWS = 2**31 - 1
 _SIZE_RATIO = 6
 _SMALLEST_KEPT_APART = 256
-_ANY_ROW: Rows = np.empty(0, np.intp)
 
 
 def _check_room(n_rows: int) -> None:
@@ -115,10 +114,9 @@ class Forest:
         *,
         with_distances: bool,
         by_row: bool = True,
-        least_rows: Rows = _ANY_ROW,
     ) -> Neighborhoods:
         trees = self._trees_for(len(queries))
-        results = [tree.within(queries, metric, radii, least_rows, with_distances, n_jobs) for tree in trees]
+        results = [tree.within(queries, metric, radii, with_distances, n_jobs) for tree in trees]
         offsets = np.zeros(len(queries) + 1, np.intp)
         np.cumsum(sum(counts for counts, _ in results), out=offsets[1:])
         rows, distances = np.empty(offsets[-1], np.intp), np.empty(offsets[-1] if with_distances else 0)
@@ -134,6 +132,11 @@ class Forest:
         for result in results:
             place(*result)
         return Neighborhoods(offsets, rows, distances if with_distances else None)
+
+    def pairs(self, metric: Metric, radius: float) -> Rows:
+        trees = self.trees
+        is_whole = len(trees) == 1 and len(trees[0]) == trees[0].n_slots
+        return (trees[0] if is_whole else self._rebuilt(trees)).pairs(metric, radius)
 
     def count(
         self,

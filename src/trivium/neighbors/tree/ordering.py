@@ -22,7 +22,7 @@ _GRID = 2**7
 MOST_IN_ORDER = 2**32 // _GRID**2
 
 
-def put_in_order(cuts: Cuts, queries: Doubles, start: int, stop: int, plan: Plan) -> None:
+def put_in_order(cuts: Cuts, queries: Doubles, plan: Plan, start: int, stop: int) -> None:
     """Plan the steps from `start` to `stop`, at most MOST_IN_ORDER of them, for the queries in those rows."""
     part, items = queries[start:stop], plan[start:stop]
     _label(cuts, part, items)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
+from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
@@ -57,25 +58,29 @@ class Searcher:
         held = slice(len(self)) if len(self) == self.n_slots else self.tree.rows != ABSENT
         return self.tree.columns.T[held], self.tree.rows[held]
 
+    def _leaf_of_slots(self) -> Rows:
+        children = self.tree.children
+        leaves = np.flatnonzero(children[:, BELOW] == 0)
+        leaves = leaves[np.argsort(children[leaves, START])]
+        return np.repeat(leaves, children[leaves, COUNT])
+
     # ---- searching
 
     def _gauge(self, metric: Metric) -> Gauge | None:
         return choose_gauge(metric, len(self.tree.columns), self._extent)
 
-    def _each_block(self, task: Callable[[Plan], Result], queries: Doubles, n_jobs: int | None) -> list[Result]:
+    def _plan(self, queries: Doubles, n_jobs: int | None) -> Plan:
         n_queries = len(queries)
         if n_queries < _LEAST_WORTH_ORDERING:
-            plan = np.arange(n_queries, dtype=np.int64)  # every home is TOP
-        else:
-            plan = np.empty(n_queries, np.int64)
+            return np.arange(n_queries, dtype=np.int64)  # every home is TOP
+        plan = np.empty(n_queries, np.int64)
+        share = min(max(8192, -(-n_queries // thread_count(n_jobs))), MOST_IN_ORDER)
+        map_blocks(functools.partial(put_in_order, self.cuts, queries, plan), n_queries, share, n_jobs)
+        return plan
 
-            def order(start: int, stop: int) -> None:
-                put_in_order(self.cuts, queries, start, stop, plan)
-
-            share = max(8192, -(-n_queries // thread_count(n_jobs)))
-            map_blocks(order, n_queries, min(share, MOST_IN_ORDER), n_jobs)
+    def _each_block(self, task: Callable[[Plan], Result], plan: Plan, n_jobs: int | None) -> list[Result]:
         first_block = min(1024, 1 + 10**9 // self.tree.columns.size)  # short enough even if nothing is pruned
-        return map_blocks(lambda start, stop: task(plan[start:stop]), n_queries, first_block, n_jobs, paced=True)
+        return map_blocks(lambda start, stop: task(plan[start:stop]), len(plan), first_block, n_jobs, paced=True)
 
     def nearest(
         self, queries: Doubles, metric: Metric, wanted: Wanted, distances: Doubles, rows: Rows, n_jobs: int | None
@@ -91,18 +96,33 @@ class Searcher:
                 return find_nearest_one(*common, distances, rows)
             return find_nearest(*common, new_pool(pool_capacity(k)), distances, rows)
 
-        return sum(self._each_block(search, queries, n_jobs))
+        return sum(self._each_block(search, self._plan(queries, n_jobs), n_jobs))
 
     def within(
+        self, queries: Doubles, metric: Metric, radii: Doubles, with_distances: bool, n_jobs: int | None
+    ) -> tuple[Rows, list[Found]]:
+        """How many points each query has in reach, and those points."""
+        return self._within(queries, self._plan(queries, n_jobs), metric, radii, False, with_distances, n_jobs)
+
+    def pairs(self, metric: Metric, radius: float) -> Rows:
+        """The rows, lower first, of each pair of points in reach. No row may have been removed."""
+        points, rows = self.contents()
+        plan = self._leaf_of_slots().astype(np.int64) << 32 | np.arange(len(rows))
+        queries, radii = frozen(np.ascontiguousarray(points, np.float64)), frozen(np.full(len(rows), radius))
+        counts, parts = self._within(queries, plan, metric, radii, True, False, 1)
+        firsts, seconds = np.repeat(rows, counts), np.concatenate([rows[:0], *(part.rows for part in parts)])
+        return np.stack([np.minimum(firsts, seconds), np.maximum(firsts, seconds)], axis=1, dtype=np.intp)
+
+    def _within(
         self,
         queries: Doubles,
+        plan: Plan,
         metric: Metric,
         radii: Doubles,
-        least_rows: Rows,
+        onward: bool,
         with_distances: bool,
         n_jobs: int | None,
     ) -> tuple[Rows, list[Found]]:
-        """How many points each query has in reach, and those points. See `find_within`."""
         gauge, counts = self._gauge(metric), np.empty(len(queries), np.intp)
 
         def search(plan: Plan) -> list[Found]:
@@ -110,7 +130,7 @@ class Searcher:
             while len(plan):
                 distances, rows = np.empty(room), np.empty(room, np.int32)
                 done, used = find_within(
-                    self.tree, metric, gauge, queries, plan, radii, least_rows, stack, distances, rows, counts
+                    self.tree, metric, gauge, queries, plan, radii, onward, stack, distances, rows, counts
                 )
                 parts.append(Found(plan[:done], distances[: used if with_distances else 0].copy(), rows[:used].copy()))
                 plan = plan[done:]
@@ -118,7 +138,7 @@ class Searcher:
                     room = min(4 * room, 8 * len(self) + _RESULTS_PER_CALL)
             return parts
 
-        return counts, [part for parts in self._each_block(search, queries, n_jobs) for part in parts]
+        return counts, [part for parts in self._each_block(search, plan, n_jobs) for part in parts]
 
     def count(
         self,
@@ -139,19 +159,17 @@ class Searcher:
             pending = np.empty(self._n_levels * FAN, np.uint32)
             count_shells(self.tree, metric, gauge, queries, plan, radii, weighed, pending, tally)
 
-        self._each_block(search, queries, n_jobs)
+        self._each_block(search, self._plan(queries, n_jobs), n_jobs)
 
     # ---- deleting
 
     @functools.cached_property
     def _directory(self) -> tuple[NDArray[np.int32], int]:
         """The leaf of each row from the first on, and that first row. Made before any row is removed."""
-        children, rows = self.tree.children, self.tree.rows[: self.n_slots]
-        leaves = np.flatnonzero(children[:, BELOW] == 0)
-        leaves = leaves[np.argsort(children[leaves, START])]
+        rows = self.tree.rows[: self.n_slots]
         first, last = (int(rows.min()), int(rows.max())) if len(rows) else (0, 0)
         leaf_of = np.full(last - first + 1, ABSENT, np.int32)
-        leaf_of[rows - first] = np.repeat(leaves, children[leaves, COUNT])
+        leaf_of[rows - first] = self._leaf_of_slots()
         return leaf_of, first
 
     def holds(self, rows: Rows) -> NDArray[np.bool_]:

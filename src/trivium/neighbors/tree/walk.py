@@ -56,9 +56,19 @@ def _encloses(tree: Tree, gauge: Gauge | None, query: Doubles, limit: float, chi
 
 @helper
 def next_leaf(
-    tree: Tree, gauge: Gauge | None, query: Doubles, limit: float, stack: Stack, level: int, above: int
+    tree: Tree,
+    gauge: Gauge | None,
+    query: Doubles,
+    limit: float,
+    stack: Stack,
+    level: int,
+    above: int,
+    onward: bool = False,
 ) -> tuple[int, int, int]:
-    """The next leaf whose box is within the limit, or DONE; and the walk's new place."""
+    """The next leaf whose box is within the limit, or DONE; and the walk's new place.
+
+    A walk from a leaf can go `onward`: only to the leaves with later slots.
+    """
     last_key = key_of(limit) | FAN - 1
     while True:
         if level >= 0:
@@ -83,7 +93,8 @@ def next_leaf(
 
         # With its lane in a key's lowest bits, one minimum finds the nearest child. A NaN may have either sign.
         totals, numbers = box_totals(tree, gauge, query, node), lanes.lane_numbers(np.int32, FAN)
-        keys = lanes.select(numbers == searched, LAST_KEY, keys_of(totals) & (LAST_KEY - FAN + 1) | numbers)
+        passed = numbers <= searched if onward else numbers == searched
+        keys = lanes.select(passed, LAST_KEY, keys_of(totals) & (LAST_KEY - FAN + 1) | numbers)
         if lanes.bits(keys > last_key) != 2**FAN - 1:
             level += 1
             stack.nodes[unsigned(level)] = node

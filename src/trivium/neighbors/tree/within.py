@@ -35,7 +35,7 @@ def find_within(
     queries: Doubles,
     plan: Plan,
     radii: Doubles,
-    least_rows: Rows,
+    onward: bool,
     stack: Stack,
     distances: Doubles,
     rows: NDArray[np.int32],
@@ -43,7 +43,7 @@ def find_within(
 ) -> tuple[int, int]:
     """Write the queries' results end to end until there is no room; return the queries done and the room used.
 
-    `least_rows`, unless empty, gives for each query the first row that it may be paired with.
+    With `onward`, the queries are the tree's own slots, and each finds only later ones: every pair comes once.
     """
     used = 0
     for step in range(len(plan)):
@@ -54,6 +54,8 @@ def find_within(
         leaf, level, above = begin_at(tree, home)
         while leaf != DONE:
             start, size = slots_of(tree, leaf)
+            if onward and leaf == home:
+                start, size = row + 1, start + size - row - 1
             for done in range(0, size, LEAF):
                 if end + LEAF > len(rows):
                     return step, used
@@ -61,14 +63,14 @@ def find_within(
                 end, before = store_slots(rows, end, start + done, chosen), end
                 if end == before:
                     break  # a larger leaf repeats one point
-            leaf, level, above = next_leaf(tree, gauge, query, limit, stack, level, above)
+            leaf, level, above = next_leaf(tree, gauge, query, limit, stack, level, above, onward)
 
-        least_row, first = least_rows[row] if len(least_rows) else 0, used
+        first = used
         for at in range(unsigned(first), unsigned(end)):
             keep_rolled()
             distance, found = distance_to(tree, metric, gauge, query, rows[at]), tree.rows[unsigned(rows[at])]
             distances[unsigned(used)], rows[unsigned(used)] = distance, found
-            used += (distance <= radius) & (found >= least_row)
+            used += distance <= radius
         counts[row] = used - first
     return len(plan), used
 
