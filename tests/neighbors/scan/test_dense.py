@@ -60,7 +60,7 @@ def test_every_metric_on_every_shape_of_data(name, shape):
 @given(
     name=st.sampled_from(METRICS),
     shape=st.sampled_from(list(SHAPES)),
-    size=st.sampled_from([(1, 1), (9, 3), (130, 40), (513, 1), (513, 9), (600, 33), (520, 70)]),
+    size=st.sampled_from([(1, 1), (9, 3), (130, 250), (513, 1), (513, 9), (600, 33), (520, 140)]),
     dtypes=st.sampled_from([("f4", "f4"), ("f4", "f8"), ("f8", "f4")]),
     seed=st.integers(0, 2**32),
 )
@@ -92,6 +92,16 @@ def test_the_definitions_agree_with_scikit_learn(name, kind):
     expected = pairwise_distances(data[:10].copy(), data[10:], metric=name)
     distances, _ = ScanIndex(data[10:], Metric(kind)).nearest(data[:10], 50, None)
     np.testing.assert_allclose(distances, np.sort(expected), atol=1e-14)
+
+
+def test_a_zero_vector_is_at_cosine_distance_one_and_cheap_to_search_for(work):
+    points, queries = normal(2000, 8), normal(9, 8, seed=1)
+    points[5] = queries[::2] = 0
+    index = ScanIndex(points, Metric(COSINE))
+    distances, rows = index.nearest(queries, 7, None)
+    assert (distances[0].tolist(), rows[0].tolist()) == ([1] * 7, list(range(7)))
+    assert work["measure"] < 200
+    assert_exact(index, points, queries, Metric(COSINE), ks=[7])
 
 
 def test_cosine_tells_tiny_angles_apart():

@@ -18,7 +18,7 @@ from trivium.neighbors.scan.copies import Ranks
 from trivium.neighbors.scan.encode import SEGMENT_COLUMNS, encode, set_limits
 from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.products import PANEL_BYTES
-from trivium.neighbors.scan.space import NO_LENGTHS, Space
+from trivium.neighbors.scan.space import NO_LENGTHS, Space, aligned_zeros
 from trivium.neighbors.scan.sweep import CHUNK, GROUP, SEGMENT_ROWS, sweep
 
 _SAMPLE_ROWS = 1024
@@ -40,7 +40,7 @@ FINE = Resolution(np.uint32, 16383, 4.0)
 def _sample(space: Space, ranks: Ranks) -> Doubles:
     """Some distinct points in a fixed but scattered order, without those that lie far from the rest."""
     distinct = np.flatnonzero(ranks == 0)
-    size = min(_SAMPLE_ROWS, len(distinct), max(16, _VALUES_PER_BLOCK // space.points.shape[1]))
+    size = min(max(128, len(distinct) // 32), _SAMPLE_ROWS, len(distinct), 16 + 2**20 // space.points.shape[1])
     sample = space.coordinates(np.random.default_rng(0).choice(distinct, size, replace=False))
     middle = np.sort(sample[:63], axis=0)[min(size, 63) // 2]
     remoteness = (abs(sample - middle) * space.stretches).max(axis=1)
@@ -111,6 +111,7 @@ class GridQueries:
         self.grid, lane = grid, grid.resolution.lane
         groups = np.zeros((-(-len(queries) // GROUP), grid.depth, GROUP), lane)
         self._errors = grid.encode(queries, NO_LENGTHS, grid.power == 2, groups) + grid.error
+        groups[-1, :, len(queries) % GROUP or GROUP :] = groups[-1, :, (len(queries) - 1) % GROUP, None]
         words = groups.reshape(len(groups), -1) * np.uint32(0x10001 if lane == np.uint16 else 1)
         self._words = words.view(np.int32) if grid.power == 2 else words
         self._limits = np.empty(len(queries), lane)

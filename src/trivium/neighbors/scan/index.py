@@ -14,26 +14,26 @@ import numpy as np
 from trivium._inputs.arrays import Floats, kernel_floats, require_finite
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks, thread_count
-from trivium.neighbors.metrics import Metric
-from trivium.neighbors.scan.answers import Answers, Scan, all_finite
+from trivium.neighbors.metrics import COSINE, Metric
+from trivium.neighbors.scan.answers import Answers, Nearest, Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
 from trivium.neighbors.scan.grid import COARSE, FINE, Grid, GridQueries, Resolution
 from trivium.neighbors.scan.refine import Measurer, Refiner
-from trivium.neighbors.scan.space import Space
+from trivium.neighbors.scan.space import Space, aligned_zeros
 from trivium.neighbors.scan.sweep import CHUNK, GROUP, every_pair
 
 #: Fewer points than this do not repay a grid.
 _LEAST_GRID_ROWS = 512
 
 #: A search of no more pairs than this skips the first stage, and one of no more coordinates the second too.
-_LEAST_SWEPT_PAIRS, _LEAST_ESTIMATED_WORK = 2**12, 2**15
+_LEAST_SWEPT_PAIRS, _LEAST_ESTIMATED_WORK = 2**12, 2**18
 
 _CACHED_CODES = 2**17
 _NO_RANKS = frozen(np.empty(0, np.uint32))
 
 
 def _finite_copy(points: Floats, n_jobs: int | None) -> Floats:
-    copy = np.empty(points.shape, points.dtype)
+    copy = aligned_zeros(points.shape, points.dtype)
 
     def copy_block(start: int, stop: int) -> bool:
         copy[start:stop] = points[start:stop]
@@ -51,7 +51,9 @@ class ScanIndex(Scan):
         super().__init__(points.shape[1], metric)
         self._points = _finite_copy(kernel_floats(points), n_jobs)
         self._space = space = Space(self._points, self._metric, n_jobs)
-        self._ranks, self._grid, self._fine_grid = _NO_RANKS, None, None
+        self._ranks = _NO_RANKS
+        self._grid: Grid | None = None
+        self._fine_grid: Grid | None = None
         self._building = threading.Lock()
         if len(points) >= _LEAST_GRID_ROWS:
             starts = np.arange(len(points) + 1) * (self._points[0].nbytes // 4)
@@ -79,6 +81,12 @@ class ScanIndex(Scan):
 
     def _search(self, queries: Any, answers: Answers) -> Iterator[None]:
         queries = kernel_floats(queries if isinstance(queries, np.ndarray) else queries.toarray())
+        if isinstance(answers, Nearest) and self._metric.kind == COSINE and not queries.any(axis=1).all():
+            # A zero vector is at 1 from every point. Searching for it would measure them all to find that out.
+            zero = ~queries.any(axis=1)
+            yield from self._search(np.where(zero[:, None], 1, queries), answers)
+            answers.distances[zero], answers.rows[zero] = 1, np.arange(answers.k)[::-1]
+            return
         n_rows, few_pairs = len(self._points), len(queries) * len(self._points) <= _LEAST_SWEPT_PAIRS
         search: Measurer
         if self._grid and not few_pairs:

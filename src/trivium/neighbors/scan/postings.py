@@ -90,7 +90,7 @@ def _add_overlaps(
 def list_candidates(
     metric: Metric,
     tolerance: Tolerance,
-    index: tuple[Compressed, Doubles, Ranks, int],
+    index: tuple[Compressed, Doubles, Ranks, np.uint32],
     queries: Compressed,
     slots: Rows,
     cuts: Doubles,

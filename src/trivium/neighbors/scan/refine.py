@@ -12,7 +12,7 @@ from trivium.neighbors.scan.estimate import PLAIN_POWERS, shortlist
 from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.held import MOST_HELD, hold_back, list_held, no_keys
 from trivium.neighbors.scan.measure import measure
-from trivium.neighbors.scan.space import Space
+from trivium.neighbors.scan.space import Space, aligned_zeros
 
 
 class Measurer:
@@ -44,7 +44,8 @@ class Refiner(Measurer):
         super().__init__(space, queries, answers)
         metric, weighted = space.metric, bool(len(space.metric.weights))
         single = queries.dtype == space.points.dtype == np.float32 and metric.p in PLAIN_POWERS and not weighted
-        self._probes = self.queries.astype(np.float32 if single and queries.shape[1] < 2**20 else np.float64)
+        self._probes = aligned_zeros(self.queries.shape, np.float32 if single and queries.shape[1] < 2**20 else float)
+        self._probes[:] = self.queries
         if metric.kind == COSINE:
             self._probes[~self.queries.any(axis=1)] = math.nan  # a zero vector has no chord to estimate
         multipliers = metric.weights if weighted and metric.p not in PLAIN_POWERS else space.stretches
