@@ -4,6 +4,7 @@ import gc
 import math
 import os
 import time
+import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,11 +33,20 @@ class Race:
 
 
 @dataclass(frozen=True)
+class Footprint:
+    """The memory that a call takes at its peak or, with `kept`, that its result holds; and the most that it may."""
+
+    call: Call
+    limit: float
+    kept: bool = False
+
+
+@dataclass(frozen=True)
 class Case:
     """A row of the table. `target` is the least ratio that we accept."""
 
     name: str
-    prepare: Callable[[], Race]
+    prepare: Callable[[], Race | Footprint]
     target: float = 1
     threads: int = 2
     environment: tuple[tuple[str, str], ...] = ()
@@ -61,8 +71,23 @@ def _timed(call: Call, repeats: int = 1) -> tuple[float, Any]:
 
 
 def measure(case: Case) -> dict[str, Any]:
+    prepared = case.prepare()
+    return _weigh(prepared) if isinstance(prepared, Footprint) else _run(case, prepared)
+
+
+def _weigh(footprint: Footprint) -> dict[str, Any]:
+    """Kernels allocate nothing, so Python's own tracing sees every array."""
+    footprint.call()  # compiles
+    tracemalloc.start()
+    result = footprint.call()
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    del result
+    return {"bytes": kept if footprint.kept else peak, "limit": footprint.limit}
+
+
+def _run(case: Case, race: Race) -> dict[str, Any]:
     """The best time of each contender, over interleaved rounds, once their answers have been compared."""
-    race = case.prepare()
     answer = race.ours()  # also compiles
     calls, best = {"trivium": race.ours}, {"trivium": _timed(race.ours)[0]}
     missing, differing = [], []

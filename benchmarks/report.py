@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks.harness import Case
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-HEADER = "| Case | Threads | trivium | Fastest peer | Its time | Ratio | Target |\n|---|--:|--:|---|--:|--:|--:|"
+HEADER = "| Case | Threads | trivium | Fastest peer | Its figure | Ratio | Target |\n|---|--:|--:|---|--:|--:|--:|"
 
 
 def _duration(seconds: float) -> str:
@@ -16,20 +16,24 @@ def _duration(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
+def _ratio(ratio: float, target: float) -> str:
+    return f"**{ratio:.{2 if ratio < 10 else 0}f}×**" + ("" if ratio >= target else " (short)")
+
+
 def table_row(case: Case, result: dict[str, Any]) -> str:
     if "skipped" in result:
         cells = ["", f"not run: {result['skipped']}", "", ""]
+    elif "bytes" in result:
+        used, limit = result["bytes"], result["limit"]
+        cells = [f"{used / 1e6:.3g} MB", "the limit", f"{limit / 1e6:.3g} MB", _ratio(limit / used, case.target)]
     else:
         ours, peers = result["ours"], result["peers"]
         notes = "".join(f" ({kind}: {', '.join(result[kind])})" for kind in ("missing", "outvoted") if result[kind])
         cells = [_duration(ours), notes.strip(), "", ""]
         if peers:
             fastest = min(peers, key=peers.get)
-            ratio = peers[fastest] / ours
-            shown = f"{ratio:.2f}×" if ratio < 10 else f"{ratio:.0f}×"
-            verdict = "" if ratio >= case.target else " (short)"
-            cells[1:] = [fastest + notes, _duration(peers[fastest]), f"**{shown}**{verdict}"]
-    return f"| {case.name} | {case.threads} | {' | '.join(cells)} | {case.target:g}× |"
+            cells[1:] = [fastest + notes, _duration(peers[fastest]), _ratio(peers[fastest] / ours, case.target)]
+    return f"| {case.name} | {case.threads} | {' | '.join(cells)} | {case.target:.3g}× |"
 
 
 def machine() -> str:

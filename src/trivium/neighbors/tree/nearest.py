@@ -165,7 +165,7 @@ def _search(
                 store_chosen(pool.keys, count, keys, chosen)
                 count = store_slots(pool.slots, count, start + done, chosen)
 
-        is_overdue = limit == math.inf or (count > k and 2 * (n_leaves - sorted_at) > k + 16)
+        is_overdue = (limit == math.inf and not sorted_at) or (count > k and 2 * (n_leaves - sorted_at) > k + 16)
         if leaf == DONE or count > 2 * k + 12 or (count >= k and is_overdue):
             count, sorted_at = _keep_best(tree, metric, gauge, query, pool, count, k), n_leaves
             if leaf == DONE:
