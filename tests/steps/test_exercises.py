@@ -116,6 +116,10 @@ def test_rows_with_gaps_are_left_out_with_a_warning(steps, penguins_csv):
     assert "left out 2 rows with a gap" in steps.errors
 
 
+def test_the_options_for_reading_apply(steps):
+    assert "(3, 4) on column1" in steps("kdtree data.csv --no-header --separator : --skip 1", "title 1:2 3:4")
+
+
 def test_the_functions_take_data_frames():
     frame = pd.DataFrame({"u": ["a", "a", "b"], "v": [1, 2, 1]})
     assert "3/5 × 3/4 × 2/4 = 9/40" in str(exercises.bayes(frame, [0, 0, 1], query=["a", 1]))
@@ -139,7 +143,7 @@ def test_out_takes_its_format_from_its_ending_and_plot_draws(steps):
         ("knn --target y", 2, "need a file"),
         ("knn --query 1,x", 2, "--query takes numbers"),
         ("knn --features 1,2", 2, "needs a drawing"),
-        ("perceptron data.csv --out data.csv", 2, "different files"),
+        ("perceptron data.csv --out data.csv", 1, "would be overwritten"),
         ("perceptron absent.csv", 1, "absent.csv"),
         ("perceptron data.csv --target z", 1, "no column 'z'"),
         ("perceptron data.csv --columns a,y", 1, "other than the target"),
@@ -160,6 +164,7 @@ def test_out_takes_its_format_from_its_ending_and_plot_draws(steps):
 )
 def test_bad_input_gets_one_line_and_writes_nothing(steps, tmp_path, line, status, message):
     error = steps(line, THREE, status)
-    assert message in error
-    assert error.count("\n") == 1
+    (line,) = [line for line in error.splitlines() if not line.startswith("Read ")]
+    assert line.startswith("error: ")
+    assert message in line
     assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]

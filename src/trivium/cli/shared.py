@@ -46,8 +46,10 @@ def _reading_flags(
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the reading flags, gathered in its first parameter. Typer has no groups of options."""
-    flags = inspect.signature(_reading_flags).parameters
     _, *own = inspect.signature(command).parameters.values()
+    flags = dict(inspect.signature(_reading_flags).parameters)
+    for parameter in own:
+        flags.pop(parameter.name, None)  # the command's own --format comes first
 
     @functools.wraps(command)
     def with_flags(**arguments: Any) -> None:

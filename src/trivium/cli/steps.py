@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
+from trivium.cli.shared import Reading, check_outputs, read, reads_tables
+
 if TYPE_CHECKING:
     from trivium.trace.record import Record
 
@@ -23,7 +25,9 @@ def _listing(help: str) -> Any:
     return Option(metavar="LIST", help=help)
 
 
+@reads_tables
 def steps(
+    reading: Reading,
     algorithm: Annotated[Algorithm, Argument(help="nand is the perceptron's threshold form.")],
     file: Annotated[str | None, Argument(help="Your table. Without one, the book's example is worked.")] = None,
     target: Annotated[str | None, Option(metavar="COL", help="The labels. Default: the last column.")] = None,
@@ -65,31 +69,26 @@ def steps(
     options |= {"eta": eta, "threshold": threshold, "batch": batch or None, "epochs": epochs, "stop": stop, "tol": tol}
     options |= {"k": k, "p": p, "error": error, "axis": axis, "median": median, "alpha": alpha}
     options = {name: value for name, value in options.items() if value is not None}
-    takes, chosen = (
-        inspect.signature(solve).parameters,
-        format or _FORMATS.get(out.suffix.lower() if out else "", "text"),
-    )
+    takes = inspect.signature(solve).parameters
+    chosen = format or _FORMATS.get(out.suffix.lower() if out else "", "text")
     if unused := [name for name in options if name not in takes]:
         raise BadParameter(f"{algorithm} has no use for --{unused[0]}")
     if file is not None and "X" not in takes:
         raise BadParameter(f"{algorithm} takes --coefficients, not a file")
-    if file is None and (target or columns):
-        raise BadParameter("--target and --columns need a file")
+    if file is None and (target or columns or reading):
+        raise BadParameter("--target, --columns and the options for reading need a file")
     if features and not (plot or chosen == "html"):
         raise BadParameter("--features needs a drawing: --plot or --format html")
-    paths = [Path(path).resolve() for path in (file, out, plot) if path is not None]
-    if len(set(paths)) < len(paths):
-        raise BadParameter("the input, --out and --plot must be different files")
+    check_outputs([out, plot], [file])
 
     drawn: Any = _items(features, "--features", str)
     if file is not None:
-        from trivium.steps.files import read_exercise
+        from trivium.steps.columns import features_and_labels
         from trivium.tables.names import find_column
 
         target = target or ("last" if "y" in takes else None)
-        X, y = read_exercise(
-            file, target=target, columns=_items(columns, "--columns", str), numeric=algorithm != "bayes"
-        )
+        table, names = read(file, reading, kinds={}).frame, _items(columns, "--columns", str)
+        X, y = features_and_labels(table, target=target, columns=names, numeric=algorithm != "bayes")
         options |= {"X": X, "y": y} if "y" in takes else {"X": X}
         drawn = drawn and [find_column(X.columns, name) for name in drawn]
     elif drawn:

@@ -24,7 +24,7 @@ def templates() -> jinja2.Environment:
 
 def _unbroken(sentence: str) -> str:
     """With no break of line inside a vector or beside an operator."""
-    return re.sub(r"(?<=\d,) (?=-?\d)| (?=[=≤≥<>×] )|(?<= [=≤≥<>×]) ", "\N{NO-BREAK SPACE}", sentence)
+    return re.sub(r"(?<=\d,) (?=-?\d)| (?=[=≤≥<>×+] )|(?<= [=≤≥<>×+]) ", "\N{NO-BREAK SPACE}", sentence)
 
 
 def to_html(sheet: Sheet) -> str:

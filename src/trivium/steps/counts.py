@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import narwhals
-import numpy as np
 import polars as pl
 
 from trivium.bayes.mixed import MixedNB
@@ -52,10 +51,14 @@ def bayes(X: Any = None, y: Any = None, *, query: Sequence[Any] | None = None, a
 def _frame(X: Any) -> pl.DataFrame:
     if isinstance(frame := narwhals.from_native(X, eager_only=True, pass_through=True), narwhals.DataFrame):
         # By way of lists, since pandas has no other way to Polars without PyArrow.
-        X = {str(column.name): np.where(column.is_null(), None, column.to_list()).tolist() for column in frame.iter_columns()}
+        X = {str(column.name): _cells(column) for column in frame.iter_columns()}
     if not isinstance(X, dict):
         X = {f"X{at}": list(column) for at, column in enumerate(zip(*X, strict=True), 1)}
     return pl.DataFrame(X, strict=False)
+
+
+def _cells(column: narwhals.Series[Any]) -> list[Any]:
+    return [None if gap else cell for cell, gap in zip(column.to_list(), column.is_null().to_list(), strict=True)]
 
 
 def _is_measurement(column: pl.Series) -> bool:

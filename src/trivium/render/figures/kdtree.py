@@ -15,7 +15,7 @@ from trivium.render.figures.style import BLUE, FAINT, GREEN, GREY, INK, RED, lab
 from trivium.render.sheets.kdtree import axis_names, split_name
 from trivium.trace.kdtree import KDConstruction, KDNode, KDSearch
 
-_LEVELS_IN_TREE = 7
+_LEVELS_IN_TREE = 6
 _LEVELS_IN_PARTITION = 10
 _PRUNED = "#E4E7EB"
 
@@ -155,9 +155,9 @@ def _diagram(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
         edges = [INK if n.row == now.current else FAINT if n.row in faded else GREY for n in shown]
         widths = [2.5 if n.row == now.current else 1 for n in shown]
         if len(nodes) > MOST_NAMED:
-            sizes = [260 * 0.58**node.depth for node in shown]
             xs, ys = np.transpose([spots[node.row] for node in shown])
-            ax.scatter(xs, ys, s=sizes, c=fills, edgecolors=edges, linewidths=widths)
+            ax.scatter(xs, ys, s=70, c=fills, edgecolors=GREY, linewidths=0.6)
+            ring(ax, [spots[node.row] for node in shown if node.row == now.current])
             continue
         for node, fill, edge, width in zip(shown, fills, edges, widths, strict=True):
             ink = "white" if fill in (BLUE, GREEN) else GREY if node.row in faded else INK

@@ -147,7 +147,8 @@ def convergence(check: Convergence, say: Words) -> Iterator[Block]:
         yield say("bound.inseparable")
         return
     # A solver found these, so its last digits are dropped before they are judged short or not.
-    radius, inverse_margin, bound = (_settled(x) for x in (check.radius**2, check.margin**-2, check.bound))
+    squares = check.radius * check.radius, 1 / check.margin / check.margin
+    radius, inverse_margin, bound = map(_settled, (*squares, check.bound))
     plane = tuple(_settled(round(x, 10)) for x in check.plane or ())
     yield say.sentences(say("bound.intro"), say("bound.plane", plane=plane))
     yield Equation("R", _root("", radius, check.radius))

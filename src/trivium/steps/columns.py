@@ -1,4 +1,4 @@
-"""An exercise's data from a file."""
+"""An exercise's data from a table."""
 
 import warnings
 from collections.abc import Sequence
@@ -7,19 +7,16 @@ from typing import Any
 import polars as pl
 
 from trivium.tables.names import find_column
-from trivium.tables.reading import read_table
-from trivium.tables.sources import Source
 from trivium.tables.wording import counted, listed, quoted
 
 
-def read_exercise(
-    source: Source, *, target: str | None, columns: Sequence[str] | None = None, numeric: bool = True
+def features_and_labels(
+    table: pl.DataFrame, *, target: str | None, columns: Sequence[str] | None = None, numeric: bool = True
 ) -> tuple[pl.DataFrame, Any]:
     """X and y. Columns go by name or by position from 1, and the features are by default all but the target.
 
     Rows without a label are left out with a warning, as are rows with a gap in a `numeric` exercise.
     """
-    table = read_table(source)
     label = [] if target is None else [find_column(table.columns, target)]
     names = [name for name in table.columns if name not in label]
     if columns is not None:
