@@ -209,3 +209,10 @@ def test_prediction_takes_either_precision_and_sparse_weights():
     assert sparse.issparse(model.sparsify().coef_)
     assert_array_equal(model.decision_function(X), expected)
     assert isinstance(model.densify().coef_, np.ndarray)
+
+
+def test_a_full_backlog_of_sparse_rows_is_settled_on_the_way(monkeypatch):
+    X, y = noisy(n_classes=3, density=0.3)
+    monkeypatch.setattr(planes_module, "_BACKLOG", 7)
+    model = Perceptron(max_iter=5, tol=None)
+    assert_array_equal(model.fit(sparse.csr_array(X), y).coef_, model.fit(X, y).coef_)

@@ -15,9 +15,40 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats
 from trivium._runtime.compile import helper
-from trivium.perceptron.row_kernels import Index, cell, feature_at, set_weight
+from trivium.perceptron.row_kernels import Index, cell, feature_at
 
 Penalty: TypeAlias = Any
+
+
+@helper
+def _set_weight(columns: Index, weights: Floats, lag: Doubles, k: int, feature: int, new: float, clock: float) -> None:
+    """The lag takes the change as rounded: under a small scale, the rounding alone would swamp the average."""
+    where = cell(columns, k, feature)
+    old = np.float64(weights[where])
+    weights[where] = new
+    lag[np.uintp(k), np.uintp(feature)] += (np.float64(weights[where]) - old) * clock
+
+
+@helper
+def add_scaled_row(
+    values: Floats,
+    columns: Index,
+    start: int,
+    stop: int,
+    step: float,
+    weights: Floats,
+    lag: Doubles,
+    k: int,
+    plane: Any,
+) -> float:
+    """w += step·x for a plane with a scale. Returns the largest new stored magnitude."""
+    stored_step, largest, clock = weights.dtype.type(step) / weights.dtype.type(plane.scale), 0.0, plane.clock
+    for at in range(start, stop):
+        feature = feature_at(columns, start, at)
+        new = weights[cell(columns, k, feature)] + np.float64(values[np.uintp(at)]) * stored_step
+        _set_weight(columns, weights, lag, k, feature, new, clock)
+        largest = max(largest, abs(new))
+    return largest
 
 
 @helper
@@ -60,9 +91,9 @@ def catch_up(
         plane, where = planes[k], cell(columns, k, feature)
         if weights[where] != 0:
             stored, payment, excess = after_absence(np.float64(weights[where]), plane.scale, missed, decay, l1)
-            set_weight(weights, lag, where, stored, plane.clock)
+            _set_weight(columns, weights, lag, k, feature, stored, plane.clock)
             paid[where] -= payment
-            lag[where] += excess
+            lag[np.uintp(k), np.uintp(feature)] += excess
 
 
 @helper(inline=False)
@@ -85,7 +116,7 @@ def apply_l2(columns: Index, now: int, weights: Floats, lag: Doubles, planes: An
         if plane.scale < least_scale:  # fold the scale in before the stored weights overflow
             for feature in range(weights.size // len(planes)):
                 where = cell(columns, k, feature)
-                lag[where] -= plane.clock * weights[where]
+                lag[k, feature] -= plane.clock * weights[where]
                 weights[where] *= weights.dtype.type(plane.scale)
             plane.scale, plane.clock = 1.0, 0.0
 
@@ -110,7 +141,8 @@ def apply_l1(
         plane = planes[k]
         plane.owed += l1
         for at in range(start, stop):
-            where = cell(columns, k, feature_at(columns, start, at))
+            feature = feature_at(columns, start, at)
+            where = cell(columns, k, feature)
             old = weights[where]
             if old > 0:
                 new = max(0.0, old - (plane.owed + paid[where]) / plane.scale)
@@ -118,7 +150,7 @@ def apply_l1(
                 new = min(0.0, old + (plane.owed - paid[where]) / plane.scale)
             else:
                 continue
-            set_weight(weights, lag, where, new, plane.clock)
+            _set_weight(columns, weights, lag, k, feature, new, plane.clock)
             paid[where] += plane.scale * (weights[where] - old)
     if columns is not None:
         for at in range(start, stop):

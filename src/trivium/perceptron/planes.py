@@ -42,8 +42,9 @@ _ENTRY = np.dtype(
     align=True,
 )
 
-_PRODUCTS_PER_CALL = 1 << 26  # a few hundredths of a second, so that Ctrl-C is seen
+_PRODUCTS_PER_CALL = 1 << 29  # at most a few tenths of a second, so that Ctrl-C is seen
 _PRODUCTS_PER_THREAD = 1 << 21
+_BACKLOG = 1 << 13
 _NO_WEIGHTS = frozen(np.empty(0))
 
 
@@ -78,7 +79,7 @@ class Planes:
     def starting_at(cls, coef: Floats, intercept: Doubles | float, n_classes: int) -> Self:
         tallies = new_tallies(n_classes)
         tallies["intercept"] = intercept
-        return cls(coef.copy(order="K"), np.zeros_like(coef, np.float64), np.empty((len(coef), 0), coef.dtype), tallies)
+        return cls(coef.copy(order="K"), np.zeros(coef.shape), np.empty((len(coef), 0), coef.dtype), tallies)
 
     def state(self) -> dict[str, np.ndarray]:
         """For a model file."""
@@ -226,7 +227,7 @@ def advance(
     parts = [planes] if whole else [planes.take(numbers) for numbers in np.array_split(active, n_parts)]
     for part in (planes, *parts):
         part.stored, part.paid = _laid_out(part.stored, dense, dtype), _laid_out(part.paid, dense, dtype)
-        part.lag = _laid_out(part.lag, dense)
+        part.lag = np.ascontiguousarray(part.lag)
 
     data = (*_kernel_rows(X), frozen(block.codes), _NO_WEIGHTS if block.weights is None else frozen(block.weights))
     settings = float(rule.eta), float(rule.intercept_feature), float(rule.threshold or 0), rule.threshold is not None
@@ -234,17 +235,19 @@ def advance(
     logs = tuple((given or Log(0, 0, 0)).arrays for given in (pocket, log)) if pocket or log else None
 
     def visit(part: Planes, rows: Integers) -> bool:
-        stored, lag, paid = (part.stored, part.lag, part.paid) if dense else (part.stored.T, part.lag.T, part.paid.T)
+        stored, paid = (part.stored, part.paid) if dense else (part.stored.T, part.paid.T)
         penalty = None
         if rule.penalised or (part.tallies["scale"] != 1).any():
             settled = np.zeros(X.shape[1] if rule.l1 and not dense else 0, np.int64)
             penalty = decay, float(rule.l1 * rule.eta), paid, settled
         room = len(part.tallies) + 2 * WIDTH  # also keeps two threads' scratch off one cache line
-        scratch = np.empty(room), np.empty(room, np.int64)
+        waiting = len(part.tallies), 0 if dense else min(len(rows), _BACKLOG)
+        backlog = np.empty(waiting, np.int64), np.empty(waiting), np.zeros(room, np.int64)
+        scratch = np.empty(room), np.empty(room, np.int64), backlog
         class_weights = frozen(rule.class_weights)
-        return visit_rows(*data, class_weights, rows, settings, stored, lag, part.tallies, *scratch, penalty, logs)
+        return visit_rows(*data, class_weights, rows, settings, stored, part.lag, part.tallies, *scratch, penalty, logs)
 
-    step = max(1, _PRODUCTS_PER_CALL // cost)
+    step = max(1, _PRODUCTS_PER_CALL // (cost + 4 * row_cost(X) + 128))  # fetching a row costs more than a plane
     for at in range(0, len(order), step):
         rows = frozen(order[at : at + step])
         if not all(map_blocks(lambda p, _, rows=rows: visit(parts[p], rows), n_parts, 1, n_parts)):  # type: ignore[misc]

@@ -4,6 +4,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Floats, Integers
 from trivium._runtime.compile import helper
+from trivium._runtime.hints import keep_rolled
 from trivium._runtime.lanes import prefetch
 from trivium.perceptron.row_kernels import Index, row_span
 
@@ -18,6 +19,7 @@ def _prefetch_span(array: np.ndarray, start: int, stop: int, item_bits: int) -> 
     per_line = _LINE_BITS // item_bits
     at, end = start, min(stop - 1, start + _MOST_LINES * per_line)
     while at < end:
+        keep_rolled()
         prefetch(array, at)
         at += per_line
     prefetch(array, stop - 1)
@@ -34,17 +36,14 @@ def prefetch_weights(columns: Integers, starts: Integers, row: int, weights: Flo
 
 
 @helper
-def look_ahead(
-    values: Floats, columns: Index, starts: Index, codes: Integers, order: Integers, now: int, weights: Floats
-) -> None:
-    """The rows that `order` will reach soon."""
+def prefetch_rows(values: Floats, columns: Index, starts: Index, order: Integers, now: int, weights: Floats) -> int:
+    """The rows that `order` will reach soon. Returns one of them, or -1 if there is no need."""
     if now + 2 * _ROWS_AHEAD >= len(order) or len(values) < _CACHED_ITEMS:
-        return
+        return -1
     row = order[np.uintp(now + _ROWS_AHEAD)]
     start, stop = row_span(starts, row, weights)
     _prefetch_span(values, start, stop, np.finfo(values.dtype).bits)
-    prefetch(codes, row)
     if columns is not None:
         _prefetch_span(columns, start, stop, np.iinfo(columns.dtype).bits)
         prefetch(starts, order[np.uintp(now + 2 * _ROWS_AHEAD)])
-        prefetch_weights(columns, starts, order[np.uintp(now + 1)], weights)
+    return row

@@ -6,8 +6,18 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
-from trivium.perceptron.penalty_kernels import Penalty, after_absence, apply_l1, apply_l2, catch_up, catch_up_all
-from trivium.perceptron.prefetch_kernels import look_ahead
+from trivium._runtime.hints import keep_rolled
+from trivium._runtime.lanes import prefetch
+from trivium.perceptron.penalty_kernels import (
+    Penalty,
+    add_scaled_row,
+    after_absence,
+    apply_l1,
+    apply_l2,
+    catch_up,
+    catch_up_all,
+)
+from trivium.perceptron.prefetch_kernels import prefetch_rows, prefetch_weights
 from trivium.perceptron.row_kernels import (
     THRESHOLD_ERROR,
     Index,
@@ -22,6 +32,32 @@ from trivium.perceptron.row_kernels import (
 
 #: See `Log.arrays`.
 LogArrays: TypeAlias = Any
+
+#: For each plane, sparse rows that have yet to be added to its lag: their numbers, their multiples, and how many.
+Backlog: TypeAlias = tuple[Integers, Doubles, Integers]
+
+
+@helper(inline=False)
+def _settle_lag(values: Floats, columns: Index, starts: Index, lag: Doubles, k: int, backlog: Backlog) -> None:
+    """One plane's lag fits in the cache where all planes' do not, so sparse rows are added a plane at a time."""
+    rows, steps, counts = backlog
+    waiting = rows[k, : counts[k]]
+    for at in range(len(waiting)):
+        prefetch_rows(values, columns, starts, waiting, at, lag)
+        start, stop = row_span(starts, waiting[at], lag)
+        add_row(values, columns, start, stop, steps[k, at], lag, None, k)
+    counts[k] = 0
+
+
+@helper
+def _defer_lag(
+    values: Floats, columns: Index, starts: Index, lag: Doubles, k: int, backlog: Backlog, row: int, step: float
+) -> None:
+    rows, steps, counts = backlog
+    rows[k, counts[k]], steps[k, counts[k]] = row, step
+    counts[k] += 1
+    if counts[k] == rows.shape[1]:
+        _settle_lag(values, columns, starts, lag, k, backlog)
 
 
 @helper
@@ -63,19 +99,25 @@ def visit_rows(
     planes: Any,
     scores: Doubles,
     doubts: Integers,
+    backlog: Backlog,
     penalty: Penalty,
     logs: tuple[LogArrays, ...] | None,
 ) -> bool:
     """Advance `planes` over the rows in `order`. Returns False, at once, if a score is not finite.
 
-    `row_weights` may be empty; `scores` and `doubts` are scratch. `Planes` explains `weights`, `lag` and `planes`.
+    `row_weights` may be empty; `scores`, `doubts` and `backlog` are scratch.
+    `Planes` explains `weights`, `lag` and `planes`.
     With None for `logs`, Numba compiles the recording away.
     """
     eta, intercept_feature, threshold, tie_is_negative = rule
     real = weights.dtype.type
     largest, threshold_error = largest_weight(columns, weights), abs(threshold) * THRESHOLD_ERROR
     for now in range(len(order)):
-        look_ahead(values, columns, starts, codes, order, now, weights)
+        soon = prefetch_rows(values, columns, starts, order, now, weights)
+        if soon >= 0:
+            prefetch(codes, soon)
+            if columns is not None:
+                prefetch_weights(columns, starts, order[now + 1], weights)
         row = order[now]
         start, stop = row_span(starts, row, weights)
         code = codes[np.uintp(row)]
@@ -87,6 +129,7 @@ def visit_rows(
         # Which planes are not clearly right is unpredictable, so they are listed without a branch.
         n_doubts = 0
         for k in range(len(planes)):
+            keep_rolled()
             plane = planes[k]
             scale = 1.0 if penalty is None else plane.scale
             scores[k] = score = real(scores[k] * scale) + plane.intercept
@@ -94,6 +137,7 @@ def visit_rows(
             doubts[np.uintp(n_doubts)] = k
             n_doubts += not ((margin > error * scale + threshold_error) & (margin < np.inf))
         for k in doubts[:n_doubts]:
+            keep_rolled()
             plane = planes[np.uintp(k)]
             if abs(scores[np.uintp(k)] - threshold) < error * plane.scale + threshold_error:
                 scores[k] = defined_score(values, columns, start, stop, weights, k, plane.scale, plane.intercept)
@@ -101,6 +145,7 @@ def visit_rows(
         if penalty is not None:
             apply_l2(columns, now, weights, lag, planes, penalty)
         for k in doubts[:n_doubts]:
+            keep_rolled()
             plane = planes[np.uintp(k)]
             positive = code == plane.positive
             y = 2.0 * positive - 1
@@ -115,10 +160,16 @@ def visit_rows(
             if weight == 0 or (margin == 0 and tie_is_negative and not positive):
                 continue
             step, visits = eta * y * weight, plane.visits + now
-            # Without a penalty the clock keeps time with the visits, so it is wound once, at the end.
-            clock = plane.clock + now if penalty is None else plane.clock
-            stored_step = real(step) if penalty is None else real(step) / real(plane.scale)
-            largest = max(largest, add_row(values, columns, start, stop, stored_step, weights, k, lag, clock))
+            if penalty is not None:
+                largest = max(largest, add_scaled_row(values, columns, start, stop, step, weights, lag, k, plane))
+            else:
+                largest = max(largest, add_row(values, columns, start, stop, real(step), weights, columns, k))
+                # Without a penalty the clock keeps time with the visits, so it is wound once, at the end.
+                lag_step = real(step) * (plane.clock + now)
+                if columns is None:
+                    add_row(values, columns, start, stop, lag_step, lag, None, k)
+                else:
+                    _defer_lag(values, columns, starts, lag, k, backlog, row, lag_step)
             plane.intercept += step * intercept_feature
             plane.intercept_lag += step * intercept_feature * visits
             plane.loss -= margin
@@ -129,6 +180,7 @@ def visit_rows(
             if penalty[1]:
                 apply_l1(columns, start, stop, now, weights, lag, planes, penalty, n_doubts > 0)
             for k in range(len(planes)):
+                keep_rolled()
                 planes[k].clock += planes[k].scale
         if logs is not None:
             for log in logs:
@@ -138,7 +190,10 @@ def visit_rows(
     if penalty is not None:
         catch_up_all(columns, len(order), weights, lag, planes, penalty)
     for k in range(len(planes)):
+        keep_rolled()
         planes[k].visits += len(order)
         if penalty is None:
             planes[k].clock += len(order)
+            if columns is not None:
+                _settle_lag(values, columns, starts, lag, k, backlog)
     return True

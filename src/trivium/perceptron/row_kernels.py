@@ -14,6 +14,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper
+from trivium._runtime.hints import keep_rolled
 from trivium._runtime.lanes import (
     Lanes,
     absolute,
@@ -65,6 +66,7 @@ def feature_at(columns: Index, start: int, at: int) -> int:
 def dot_in_order(values: Floats, columns: Index, start: int, stop: int, weights: Floats, plane: int) -> float:
     total = 0.0
     for at in range(start, stop):
+        keep_rolled()
         total += weights[cell(columns, plane, feature_at(columns, start, at))] * values[np.uintp(at)]
     return total
 
@@ -83,6 +85,7 @@ def _dense_dots(values: Floats, start: int, weights: Floats, dots: Doubles) -> f
     tail = select(lane_numbers(weights.dtype.type, WIDTH) >= -n % WIDTH, tail, 0)
     size, total = absolute(tail), tail * load(weights, last, WIDTH)
     for j in range(0, last, WIDTH):
+        keep_rolled()
         x = _features(values, start + j, weights)
         size += absolute(x)
         total = muladd(x, load(weights, j, WIDTH), total)
@@ -95,6 +98,7 @@ def _dense_dots(values: Floats, start: int, weights: Floats, dots: Doubles) -> f
         b = tail * load(weights, second * n + last, WIDTH)
         c = tail * load(weights, third * n + last, WIDTH)
         for j in range(0, last, WIDTH):
+            keep_rolled()
             x = _features(values, start + j, weights)
             a = muladd(x, load(weights, plane * n + j, WIDTH), a)
             b = muladd(x, load(weights, second * n + j, WIDTH), b)
@@ -109,6 +113,7 @@ def _sparse_dots(values: Floats, columns: Integers, start: int, stop: int, weigh
     if n_planes < WIDTH:
         total = splat(0.0, WIDTH)
         for at in range(start, stop):
+            keep_rolled()
             lanes = load_first(weights, columns[np.uintp(at)] * n_planes, n_planes, WIDTH)
             total += convert(lanes * values[np.uintp(at)], np.float64)
         store(dots, 0, total)
@@ -119,6 +124,7 @@ def _sparse_dots(values: Floats, columns: Integers, start: int, stop: int, weigh
         first, second, third = min(plane, last), min(plane + WIDTH, last), min(plane + 2 * WIDTH, last)
         a = b = c = splat(0.0, WIDTH)
         for at in range(start, stop):
+            keep_rolled()
             line, value = columns[np.uintp(at)] * n_planes, values[np.uintp(at)]
             a += convert(load(weights, line + first, WIDTH) * value, np.float64)
             b += convert(load(weights, line + second, WIDTH) * value, np.float64)
@@ -135,6 +141,7 @@ def all_dots(values: Floats, columns: Index, start: int, stop: int, weights: Flo
         if stop - start >= WIDTH:
             return _dense_dots(values, start, weights, dots)
         for plane in range(len(weights)):
+            keep_rolled()
             dots[plane] = dot_in_order(values, columns, start, stop, weights, plane)
     elif weights.shape[1] == 1:
         dots[0] = dot_in_order(values, columns, start, stop, weights, 0)
@@ -149,6 +156,7 @@ def largest_weight(columns: Index, weights: Floats) -> float:
     largest = 0.0
     if columns is None:
         for weight in weights.flat:
+            keep_rolled()
             largest = max(largest, float(abs(weight)))
     return largest
 
@@ -166,49 +174,35 @@ def dot_error(weights: Floats, largest: float, size: float) -> float:
 
 @helper
 def add_row(
-    values: Floats,
-    columns: Index,
-    start: int,
-    stop: int,
-    step: Any,
-    weights: Floats,
-    plane: int,
-    lag: Doubles,
-    clock: float,
+    values: Floats, columns: Index, start: int, stop: int, step: float, target: Floats, layout: Index, plane: int
 ) -> float:
-    """w += step·x, and lag += clock × that change. Returns the largest new |wⱼ|."""
+    """A plane of `target` += step·x. `layout` is None if that is planes × features.
+
+    Returns the largest new magnitude where `dot_error` needs it.
+    """
     n = stop - start
     if columns is None and n >= WIDTH:
         # The last vector overlaps the one before, so it is read before that one is written.
         last = plane * n + n - WIDTH
-        tail, tail_lag = _moved(values, stop - WIDTH, step, weights, lag, last, clock)
-        largest_lanes = absolute(tail)
+        tail = _moved(values, stop - WIDTH, step, target, last)
+        largest = absolute(tail)
         for j in range(0, n - WIDTH, WIDTH):
-            moved, moved_lag = _moved(values, start + j, step, weights, lag, plane * n + j, clock)
-            store(weights, plane * n + j, moved)
-            store(lag, plane * n + j, moved_lag)
-            largest_lanes = maximum(largest_lanes, absolute(moved))
-        store(weights, last, tail)
-        store(lag, last, tail_lag)
-        return lane_max(largest_lanes)
+            keep_rolled()
+            moved = _moved(values, start + j, step, target, plane * n + j)
+            store(target, plane * n + j, moved)
+            largest = maximum(largest, absolute(moved))
+        store(target, last, tail)
+        return lane_max(largest)
     for at in range(start, stop):
-        where = cell(columns, plane, feature_at(columns, start, at))
-        set_weight(weights, lag, where, weights[where] + np.float64(values[np.uintp(at)]) * step, clock)
-    return 0.0  # these rows are scored by the definition
+        keep_rolled()
+        target[cell(layout, plane, feature_at(columns, start, at))] += np.float64(values[np.uintp(at)]) * step
+    return 0.0
 
 
 @helper
-def _moved(values: Floats, at: int, step: Any, weights: Floats, lag: Doubles, where: int, clock: float) -> Lanes:
-    old = convert(load(weights, where, WIDTH), np.float64)
-    new = convert(old + convert(load(values, at, WIDTH), np.float64) * step, weights.dtype.type)
-    return new, load(lag, where, WIDTH) + (convert(new, np.float64) - old) * clock
-
-
-@helper
-def set_weight(weights: Floats, lag: Doubles, where: tuple[np.uintp, np.uintp], new: Any, clock: float) -> None:
-    old = np.float64(weights[where])
-    weights[where] = new
-    lag[where] += (np.float64(weights[where]) - old) * clock
+def _moved(values: Floats, at: int, step: float, target: Floats, where: int) -> Lanes:
+    change = convert(load(values, at, WIDTH), np.float64) * step
+    return convert(convert(load(target, where, WIDTH), np.float64) + change, target.dtype.type)
 
 
 @helper
