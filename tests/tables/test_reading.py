@@ -137,7 +137,9 @@ def test_a_hash_sign_and_an_apostrophe_are_text(file):
     assert read_table(file("n,x\n1,#a\n2,'tis\n3,dogs'\n"))["x"].to_list() == ["#a", "'tis", "dogs'"]
 
 
-@given(st.lists(st.text("ab ,;\t|\"'\n\\#é", max_size=8).map("x{}y".format), min_size=1, max_size=8), st.sampled_from(",;"))
+@given(
+    st.lists(st.text("ab ,;\t|\"'\n\\#é", max_size=8).map("x{}y".format), min_size=1, max_size=8), st.sampled_from(",;")
+)
 def test_whatever_the_csv_module_writes_comes_back(tmp_path_factory, cells, separator):
     content = io.StringIO()
     csv.writer(content, delimiter=separator).writerows([["n", "x", "m"], *([n, x, n] for n, x in enumerate(cells))])

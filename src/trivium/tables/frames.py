@@ -6,6 +6,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import polars as pl
+from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d
 
 from trivium.tables import limits
@@ -14,7 +15,8 @@ from trivium.tables.wording import listed
 
 
 def is_frame(X: Any) -> bool:
-    return isinstance(X, Mapping) or nw.dependencies.is_into_dataframe(X) or isinstance(X, pl.LazyFrame)
+    is_columns = isinstance(X, Mapping) and not sparse.issparse(X)
+    return is_columns or nw.dependencies.is_into_dataframe(X) or isinstance(X, pl.LazyFrame)
 
 
 def as_frame(X: Any) -> pl.DataFrame:
