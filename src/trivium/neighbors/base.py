@@ -1,7 +1,6 @@
 """What the neighbour estimators share: fitting the search, and scikit-learn's ways of asking it."""
 
 import math
-import numbers
 from typing import Any, ClassVar
 
 import numpy as np
@@ -143,10 +142,10 @@ class KNeighborsQueries(NeighborsBase):
 
     def _k(self, given: int | None = None) -> int:
         k = self.n_neighbors if given is None else given
-        if isinstance(k, numbers.Real) and k <= 0:
-            raise ValueError(f"Expected n_neighbors > 0. Got {k}")
-        if not isinstance(k, numbers.Integral):
+        if not isinstance(k, int | np.integer):
             raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
+        if k <= 0:
+            raise ValueError(f"Expected n_neighbors > 0. Got {k}")
         return int(k)
 
 
@@ -205,9 +204,9 @@ class RadiusQueries(NeighborsBase):
             raise ValueError(
                 f"radius must be one number or one for each of {n_queries} queries, got shape {radii.shape}"
             )
-        if not (radii >= 0).all():
+        if not (radii.min() if radii.ndim else float(radii)) >= 0:
             raise ValueError(f"radius must be a non-negative number, got {radius!r}")
-        return frozen(np.full(n_queries, radii))
+        return frozen(radii if radii.ndim else radii.repeat(n_queries))
 
 
 def _check_mode(mode: str) -> None:

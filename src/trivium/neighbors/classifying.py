@@ -1,7 +1,7 @@
 """What the two neighbour classifiers share: labels, the count and its explanation."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,6 +18,8 @@ from trivium.neighbors import vote
 from trivium.neighbors.index import Neighborhoods
 from trivium.neighbors.metrics import LP
 from trivium.neighbors.neighborhoods import distances_of
+from trivium.neighbors.vote import Count
+from trivium.neighbors.vote_kernels import NOBODY
 from trivium.neighbors.voters import Voters
 from trivium.trace.vote import Neighbor, Vote
 
@@ -71,27 +73,27 @@ class VotingClassifier(ClassifierMixin, Voters):
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the largest tally, for each row and output. X=None leaves each training row out in turn."""
-        counts = self._counts(X, with_tallies=False)
-        labels = [self._labels(output, winners) for output, (winners, _) in enumerate(counts)]
+        labels = self._tables(X, self._labels, with_tallies=False)
         return np.column_stack(labels) if self.outputs_2d_ else labels[0]
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's share of the vote, in the order of `classes_`; a list of such arrays for several outputs."""
-        shares = [self._shares(output, *count) for output, count in enumerate(self._counts(X, with_tallies=True))]
+        shares = self._tables(X, self._shares, with_tallies=True)
         return shares if self.outputs_2d_ else shares[0]
 
-    def _counts(self, X: Any, *, with_tallies: bool) -> Iterator[tuple[Codes, Doubles]]:
-        """The winners and tallies of each output."""
-        outputs: list[list[tuple[Codes, Doubles]]] = []
+    def _tables(self, X: Any, convert: Callable[[int, Count, int], np.ndarray], with_tallies: bool) -> list[np.ndarray]:
+        """For each output, what `convert` makes of the count of each block of queries."""
+        outputs: list[list[np.ndarray]] = [[] for _ in self._classes]
+        start = 0
         for found, weights in self._weighted_neighborhoods(*self._queries(X), ordered=self.ties == "nearest"):
-            counts = (self._count(found, weights, output, with_tallies) for output in range(len(self._classes)))
-            outputs.append([(count.winners, count.tallies) for count in counts])
-        for blocks in zip(*outputs, strict=True):
-            winners, tallies = blocks[0] if len(blocks) == 1 else map(np.concatenate, zip(*blocks, strict=True))
-            yield winners, tallies
+            for output, blocks in enumerate(outputs):
+                blocks.append(convert(output, self._count(found, weights, output, with_tallies), start))
+            start += len(found.offsets) - 1
+        return [blocks[0] if len(blocks) == 1 else np.concatenate(blocks) for blocks in outputs]
 
-    def _count(self, found: Neighborhoods, weights: Doubles | None, output: int, with_tallies: bool) -> vote.Count:
-        check_parameter(type(self).__name__, "ties", self.ties, vote.TIES)
+    def _count(self, found: Neighborhoods, weights: Doubles | None, output: int, with_tallies: bool) -> Count:
+        if self.ties != "first":  # it may have been set since fitting
+            check_parameter(type(self).__name__, "ties", self.ties, vote.TIES)
         if weights is not None and callable(self.weights) and (weights < 0).any():
             raise ValueError("The 'weights' function returned a negative weight, which cannot be a share of a vote")
         return vote.count(
@@ -103,20 +105,21 @@ class VotingClassifier(ClassifierMixin, Voters):
             with_tallies=with_tallies,
         )
 
-    def _labels(self, output: int, winners: Codes) -> np.ndarray:
-        if winners.min() != vote.NOBODY:
-            return self._classes[output].take(winners)
-        label = self._label_without_votes(output, np.flatnonzero(winners == vote.NOBODY))
-        return np.append(self._classes[output], label).take(winners)
+    def _labels(self, output: int, count: Count, start: int = 0) -> np.ndarray:
+        if count.decided:
+            return self._classes[output].take(count.winners)
+        label = self._label_without_votes(output, start + np.flatnonzero(count.winners == NOBODY))
+        return np.append(self._classes[output], label).take(count.winners)  # NOBODY is the last
 
-    def _shares(self, output: int, winners: Codes, tallies: Doubles) -> Doubles:
-        totals = tallies.sum(axis=1, keepdims=True)
-        if winners.min() == vote.NOBODY:
-            unvoted = np.flatnonzero(winners == vote.NOBODY)
-            tallies[unvoted] = self._classes[output] == self._label_without_votes(output, unvoted)
+    def _shares(self, output: int, count: Count, start: int = 0) -> Doubles:
+        """Divides the count's tallies in place."""
+        shares, totals = count.tallies, count.tallies.sum(axis=1, keepdims=True)
+        if not count.decided:
+            unvoted = np.flatnonzero(count.winners == NOBODY)
+            shares[unvoted] = self._classes[output] == self._label_without_votes(output, start + unvoted)
             totals[unvoted] = 1
-        tallies /= totals
-        return tallies
+        shares /= totals
+        return shares
 
     @abstractmethod
     def _label_without_votes(self, output: int, queries: np.ndarray) -> Any:
@@ -136,7 +139,7 @@ class VotingClassifier(ClassifierMixin, Voters):
         if output not in range(len(self._classes)):
             raise ValueError(f"output must be in range({len(self._classes)}), got {output!r}")
         count = self._count(found, weights, output, with_tallies=True)
-        tally, votes = count.tallies[0], self._with_row_weights(weights, found, output)
+        tally, votes = count.tallies[0].copy(), self._with_row_weights(weights, found, output)
         points, measure = self._search.points(), self._search.measure
         has_coordinates = measure.name != "precomputed" and not sparse.issparse(points) and not sparse.issparse(query)
         neighbors = zip(
@@ -158,8 +161,8 @@ class VotingClassifier(ClassifierMixin, Voters):
             neighbors=tuple(Neighbor(*fields) for fields in neighbors),
             classes=tuple(self._classes[output].tolist()),
             tally=tuple(tally.tolist()),
-            probabilities=tuple(self._shares(output, count.winners, count.tallies.copy())[0].tolist()),
-            prediction=self._labels(output, count.winners).tolist()[0],
+            probabilities=tuple(self._shares(output, count)[0].tolist()),
+            prediction=self._labels(output, count).tolist()[0],
             decided_by=self._decided_by(tally),
         )
 

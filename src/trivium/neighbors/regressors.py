@@ -42,17 +42,15 @@ class AveragingRegressor(RegressorMixin, Voters):
 
     def predict(self, X: Any) -> np.ndarray:
         """The weighted mean of the neighbours' targets. X=None leaves each training row out in turn."""
-        blocks = self._weighted_neighborhoods(*self._queries(X), ordered=False)
-        targets = self._targets.reshape(self.n_samples_fit_, -1)
-        means = np.concatenate(
-            [
-                vote.average(found.offsets, found.indices, self._with_row_weights(weights, found), targets)
-                for found, weights in blocks
-            ]
-        )
-        if np.isnan(means[:, 0]).any():
+        queries, own = self._queries(X)
+        targets, blocks, all_decided = self._targets.reshape(self.n_samples_fit_, -1), [], True
+        for found, weights in self._weighted_neighborhoods(queries, own, ordered=False):
+            means, decided = vote.average(found.offsets, found.indices, self._with_row_weights(weights, found), targets)
+            blocks.append(means if self._targets.ndim == 2 else means[:, 0])
+            all_decided &= decided
+        if not all_decided:
             self._report_no_votes()
-        return means.astype(self._targets.dtype, copy=False).reshape(-1, *self._targets.shape[1:])
+        return np.concatenate(blocks, dtype=targets.dtype)
 
     @abstractmethod
     def _report_no_votes(self) -> None:

@@ -21,19 +21,19 @@ Weighting = str | Callable[[Any], Any] | None
 WEIGHTS = one_of("uniform", "distance") | CALLABLE | NONE
 TIES = one_of("first", "nearest")
 
-#: The winner of a query in which no neighbour had any weight.
-NOBODY = -1
-
-_EQUAL = frozen(np.empty(0))
+_EQUAL = np.empty(0)
 _TAME = 1e150
 
 
 class Count(NamedTuple):
-    """`leaders` has the class that leads after each neighbour; `tallies` has a row for each query, if asked for."""
+    """Unless `decided`, some winners are NOBODY: no neighbour of theirs had any weight."""
 
     winners: Codes
-    leaders: Codes
+    #: A row for each query, if they were asked for.
     tallies: Doubles
+    decided: bool
+    #: The class that leads after each neighbour.
+    leaders: Codes
 
 
 def inverse_distances(offsets: Rows, distances: Doubles) -> Doubles:
@@ -66,32 +66,19 @@ def count(
 ) -> Count:
     """Count the votes of neighbours whose classes are `codes`, each of which must be in `range(n_classes)`."""
     n_queries = len(offsets) - 1
-    leaders = np.empty(len(codes) + 1, np.int32)
+    leaders, winners = np.empty(len(codes), np.int32), np.empty(n_queries, np.int32)
     tallies = np.zeros((n_queries if with_tallies else 0, n_classes))
-    vote_kernels.count_votes(
-        frozen(offsets),
-        frozen(codes),
-        _EQUAL if weights is None else frozen(weights),
-        ties == "nearest",
-        np.zeros(n_classes),
-        np.empty(n_classes, np.int64),
-        leaders[1:],
-        tallies,
-    )
-    winners = leaders.take(offsets[1:])
-    winners[offsets[1:] == offsets[:-1]] = NOBODY
-    return Count(winners, leaders[1:], tallies)
+    scratch = np.zeros(n_classes), np.empty(n_classes, np.int64)
+    weights = _EQUAL if weights is None else weights
+    decided = vote_kernels.count_votes(offsets, codes, weights, ties == "nearest", *scratch, leaders, winners, tallies)
+    return Count(winners, tallies, decided, leaders)
 
 
-def average(offsets: Rows, rows: Rows, weights: Doubles | None, targets: Floats) -> Doubles:
-    """The weighted mean of `targets[rows]` for each query; NaN where the weights add up to nothing."""
-    sums, totals = np.zeros((len(offsets) - 1, targets.shape[1])), np.zeros(len(offsets) - 1)
-    vote_kernels.sum_targets(
-        frozen(offsets), frozen(rows), _EQUAL if weights is None else frozen(weights), frozen(targets), sums, totals
-    )
-    totals[totals == 0] = np.nan
-    sums /= totals[:, None]
-    return sums
+def average(offsets: Rows, rows: Rows, weights: Doubles | None, targets: Floats) -> tuple[Doubles, bool]:
+    """The weighted mean of `targets[rows]` for each query, and whether all have one. Without weight it is NaN."""
+    means = np.zeros((len(offsets) - 1, targets.shape[1]))
+    weights = _EQUAL if weights is None else weights
+    return means, vote_kernels.average_targets(offsets, rows, weights, frozen(targets), means)
 
 
 def winners_by_k(

@@ -54,7 +54,6 @@ class Voters(NeighborsBase, ABC):
         self, queries: Any, own: Rows | None, *, ordered: bool
     ) -> Iterator[tuple[Neighborhoods, Doubles | None]]:
         """Blocks of voters, and the weights that their distances give them."""
-        check_parameter(type(self).__name__, "weights", self.weights, vote.WEIGHTS)
         uniform = self.weights in (None, "uniform")
         for found in self._neighborhoods(queries, own, ordered=ordered or not uniform):
             if uniform:
@@ -62,6 +61,7 @@ class Voters(NeighborsBase, ABC):
             elif self.weights == "distance":
                 yield found, vote.inverse_distances(found.offsets, distances_of(found))
             else:
+                check_parameter(type(self).__name__, "weights", self.weights, vote.WEIGHTS)  # if set since fitting
                 yield found, vote.checked_weights(found.offsets, self._custom_weights(self.weights, found))
 
     def _with_row_weights(self, weights: Doubles | None, found: Neighborhoods, output: int = 0) -> Doubles | None:
@@ -96,7 +96,7 @@ class NearestVoters(Voters, KNeighborsQueries):
 
     def _custom_weights(self, function: Any, found: Neighborhoods) -> Doubles:
         distances = distances_of(found).reshape(len(found.offsets) - 1, -1)
-        return np.asarray(function(distances.copy()), np.float64).ravel()
+        return np.array(function(distances.copy()), np.float64).ravel()
 
 
 class RadiusVoters(Voters, RadiusQueries):

@@ -110,6 +110,12 @@ def test_blocks_of_queries_change_nothing(model, monkeypatch):
         model.predict(X)
 
 
+def test_an_outlier_in_a_later_block_is_named_by_its_own_row(monkeypatch):
+    monkeypatch.setattr(voters, "_NEIGHBORS_AT_ONCE", 1)
+    with pytest.raises(ValueError, match=r"array\(\[40\]\)"):
+        RadiusNeighborsClassifier().fit(LINE, list("aabb")).predict([[0]] * 40 + [[9]])
+
+
 def test_ties_go_to_the_first_class_or_to_the_nearest():
     X, y = [[0], [3]], ["b", "a"]
     assert KNeighborsClassifier(2).fit(X, y).predict([[1]]) == "a"
