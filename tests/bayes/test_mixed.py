@@ -140,6 +140,12 @@ def test_times_are_numbers(frame, start):
     assert_allclose(model.explain({"when": times[1]}).posteriors, expected.predict_proba([[1]])[0])
 
 
+def test_a_value_on_a_cut_is_in_the_lower_bin_in_any_units():
+    X, y = np.array([[3], [11]] * 6), [0, 1] * 6
+    for unit in np.random.default_rng(0).random(30):
+        assert MixedNB().fit(X * unit, y).predict([[7 * unit]]) == 0
+
+
 def test_kinds_go_by_label_before_position():
     X = pd.DataFrame({1: [1, 2, 3, 4], 0: [1, 2, 3, 4]})
     assert MixedNB(kinds={0: "categorical"}).fit(X, [0, 0, 1, 1]).kinds_ == {1: "gaussian", 0: "categorical"}

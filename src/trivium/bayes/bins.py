@@ -8,6 +8,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles
 from trivium._runtime.compile import frozen
+from trivium._runtime.threads import map_blocks
 from trivium.bayes.categorical import CategoricalLikelihood
 from trivium.bayes.categories import Categories
 from trivium.bayes.category_kernels import number_bins
@@ -17,14 +18,19 @@ from trivium.trace.bayes import BayesTerm
 
 Cuts = tuple[float, ...]
 
-_BLOCK = 1 << 14  # rows that stay in the cache for a pass with each cut
+_ROUNDING = 2.0**-50  # a value on a cut stays on it, however a change of units rounds the two
+_BLOCK = 1 << 15  # rows that stay in the cache for a pass with each cut
 
 
-def bin_numbers(numbers: Doubles, cuts: Cuts) -> Encoded:
+def bin_numbers(numbers: np.ndarray, cuts: Cuts) -> Encoded:
     """Bin i holds cuts[i − 1] < value ≤ cuts[i]."""
-    numbers, edges, codes = frozen(numbers), np.array(cuts, np.float64), np.empty(len(numbers), np.int32)
-    for start in range(0, len(numbers), _BLOCK):
-        number_bins(numbers[start : start + _BLOCK], edges, codes[start : start + _BLOCK])
+    codes = np.empty(len(numbers), np.int32)
+    edges = np.array([cut + abs(cut) * _ROUNDING for cut in cuts], np.float64)
+
+    def fill(start: int, stop: int) -> None:
+        number_bins(frozen(np.ascontiguousarray(numbers[start:stop], np.float64)), edges, codes[start:stop])
+
+    map_blocks(fill, len(numbers), _BLOCK)
     return Encoded([None, *range(len(cuts) + 1)], codes)
 
 

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,13 +13,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from trivium._inputs.arrays import Doubles
+from trivium._inputs.arrays import Floats, require_finite
 from trivium._inputs.factorize import Codes, factorize, factorize_series, holds_text
 from trivium._inputs.features import check_features
+from trivium._runtime.compile import frozen
+from trivium._runtime.threads import map_blocks
 
 #: A cell's meaning. Equal numbers are one value whatever their type, and a date is its seconds since 1970.
 Value: TypeAlias = str | int | float
 
+_BLOCK = 1 << 13
 _EXACT = 2**53  # float64 holds every integer up to here
 
 
@@ -40,18 +44,15 @@ class Column:
     def encoded(self) -> Encoded:
         return self.cells if isinstance(self.cells, Encoded) else _encode(self.key, *factorize(self.cells))
 
-    def numbers(self) -> Doubles:
-        """The cells as float64, with NaN for a gap."""
+    def numbers(self) -> np.ndarray:
+        """The cells in some numeric dtype, with NaN for a gap."""
         if isinstance(self.cells, Encoded):
             values, codes = self.cells
             if (code := next((at for at, value in enumerate(values) if isinstance(value, str)), None)) is not None:
                 row = int((codes == code).argmax())
                 raise ValueError(f"Column {self.key!r} must hold numbers, but row {row} holds {values[code]!r}")
             return np.array(values, np.float64).take(codes)
-        cells = np.ascontiguousarray(self.cells, np.float64)
-        if self.cells.dtype.kind == "f" and np.isinf(cells).any():
-            raise _infinity(self.key, np.isinf(cells))
-        return cells
+        return self.cells
 
     def take(self, rows: np.ndarray) -> "Column":
         if not isinstance(self.cells, Encoded):
@@ -82,11 +83,23 @@ def check_table(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = Fa
 def split_columns(table: Any) -> list[Column]:
     """The columns of an array or a frame from `check_table`."""
     if isinstance(table, np.ndarray):
+        if table.dtype.kind == "f":
+            require_finite(table, allow_nan=True)
         return [Column(position, _array_cells(position, cells)) for position, cells in enumerate(table.T)]
     return [
         Column(key, _series_cells(key, series), series.dtype in (nw.Categorical, nw.Enum))
         for key, series in zip(table.columns, table.iter_columns(), strict=True)
     ]
+
+
+def number_matrix(columns: Sequence[Column]) -> Floats:
+    """The columns' numbers side by side. A block at a time, since whole columns would each sweep all the memory."""
+    cells = [column.numbers() for column in columns]
+    matrix = np.empty((len(cells[0]), len(cells)))
+    map_blocks(
+        lambda start, stop: np.stack([own[start:stop] for own in cells], 1, matrix[start:stop]), len(matrix), _BLOCK
+    )
+    return frozen(matrix)
 
 
 def _series_cells(key: Any, series: nw.Series[Any]) -> np.ndarray | Encoded:
@@ -99,7 +112,10 @@ def _series_cells(key: Any, series: nw.Series[Any]) -> np.ndarray | Encoded:
         if dtype == nw.Boolean or gaps == len(series) or max(-series.min(), series.max()) > _EXACT:
             return _encode(key, *factorize_series(series))
         series = series.cast(nw.Float64)
-    return _array_cells(key, series.to_numpy())
+    cells = series.to_numpy()
+    if cells.dtype.kind == "f" and np.isinf(cells).any():
+        raise _infinity(key, np.isinf(cells))
+    return _array_cells(key, cells)
 
 
 def _array_cells(key: Any, cells: np.ndarray) -> np.ndarray | Encoded:

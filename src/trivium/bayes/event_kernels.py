@@ -88,6 +88,29 @@ def read_cells(cells: np.ndarray, reading: Reading, counts: np.ndarray) -> int:
 
 
 @kernel
+def score_dense(counts: np.ndarray, table: np.ndarray, classes: tuple[int, ...], scores: np.ndarray) -> None:
+    """Add the product of rows and `table`, for four rows and as many classes as `classes` is long at once.
+
+    BLAS is no faster on these shapes, starts threads of its own, and rounds a row differently in another batch.
+    """
+    stride, last = scores.shape[1], len(scores) - 1
+    for a in range(0, len(scores), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        row_a, row_b, row_c, row_d = counts[a], counts[b], counts[c], counts[d]
+        for first in range(0, stride, len(classes)):
+            sum_a, sum_b = load(scores, a * stride + first, classes), load(scores, b * stride + first, classes)
+            sum_c, sum_d = load(scores, c * stride + first, classes), load(scores, d * stride + first, classes)
+            for feature in range(len(table)):
+                weights = load(table, feature * stride + first, classes)
+                sum_a, sum_b = muladd(weights, row_a[feature], sum_a), muladd(weights, row_b[feature], sum_b)
+                sum_c, sum_d = muladd(weights, row_c[feature], sum_c), muladd(weights, row_d[feature], sum_d)
+            store(scores, a * stride + first, sum_a)
+            store(scores, b * stride + first, sum_b)
+            store(scores, c * stride + first, sum_c)
+            store(scores, d * stride + first, sum_d)
+
+
+@kernel
 def score_sparse(
     counts: np.ndarray,
     indices: np.ndarray,

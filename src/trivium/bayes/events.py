@@ -19,6 +19,7 @@ from trivium.bayes.event_kernels import (
     MET_OUT_OF_RANGE,
     Reading,
     read_cells,
+    score_dense,
     score_sparse,
     sum_dense,
     sum_sparse,
@@ -34,6 +35,7 @@ GAPS: Reading = (IF_GAP, 0.0, -LARGEST, LARGEST)
 _THREADED_CELLS = 1 << 18
 _SLAB_CELLS = 1 << 26
 _CACHED_SUMS = 1 << 16
+_DENSE_SPAN = 12  # for four rows, twelve of the sixteen registers
 
 
 class Sums(NamedTuple):
@@ -104,7 +106,9 @@ class Events(NamedTuple):
         X = self.X
         if isinstance(X, np.ndarray):
             counts, met_gap = self.read(X[start:stop].reshape(-1))
-            scores += counts.reshape(stop - start, -1) @ table
+            score_dense(
+                counts.reshape(stop - start, -1), frozen(table), widest_span(table.shape[1], _DENSE_SPAN), scores
+            )
         else:
             indptr = X.indptr[start : stop + 1]
             entries = slice(indptr[0], indptr[-1])

@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
+from trivium._inputs.features import in_column_order
 from trivium.bayes.columns import is_gap
 from trivium.bayes.posterior import Posterior, dense_row
 from trivium.trace.bayes import BayesExplanation
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 def explain_row(model: "NaiveBayes", posterior: Posterior, row: Any) -> BayesExplanation:
     by_position = copy.copy(model)
     names = vars(by_position).pop("feature_names_in_", None)
-    X = _one_row(row, names)
+    X = _one_row(model, row)
     inputs = by_position._read(X)
     cells = dense_row(X) if sparse.issparse(X) else X[0]
 
@@ -48,18 +49,15 @@ def explain_row(model: "NaiveBayes", posterior: Posterior, row: Any) -> BayesExp
     )
 
 
-def _one_row(row: Any, names: np.ndarray | None) -> Any:
+def _one_row(model: "NaiveBayes", row: Any) -> Any:
     """The row as an array of shape (1, n_features), in the model's order of columns."""
     frame = nw.from_native(row, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         _require_one(len(frame))
-        row = dict(zip(frame.columns, frame.row(0), strict=True))
-    if hasattr(row, "keys") and not sparse.issparse(row):
-        if absent := [name for name in (() if names is None else names) if name not in row]:
-            raise ValueError(f"The row lacks the column(s) {absent}; give None for a gap")
-        row = [row[name] for name in (row.keys() if names is None else names)]
+        named = hasattr(model, "feature_names_in_")
+        row = dict(zip(frame.columns, frame.row(0), strict=True)) if named else frame.row(0)
     if not (sparse.issparse(row) or isinstance(row, np.ndarray)):
-        row = np.array(row, object)
+        row = np.array(in_column_order(model, row), object)
     if row.ndim == 1:
         row = row.reshape(1, -1)
     _require_one(row.shape[0] if row.ndim == 2 else row.shape)

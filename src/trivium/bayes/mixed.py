@@ -18,13 +18,12 @@ from trivium._inputs.parameters import (
     real,
 )
 from trivium._inputs.state import SavedState
-from trivium._runtime.compile import frozen
 from trivium.bayes.base import NaiveBayes
 from trivium.bayes.bernoulli import BernoulliLikelihood, count_presences, presences
 from trivium.bayes.bins import BinnedLikelihood, bin_numbers
 from trivium.bayes.categorical import CategoricalLikelihood
 from trivium.bayes.categories import Categories, count_categories
-from trivium.bayes.columns import Column, check_table, split_columns
+from trivium.bayes.columns import Column, check_table, number_matrix, split_columns
 from trivium.bayes.counts import Counts, Layout, Rows, Statistic
 from trivium.bayes.events import Sums
 from trivium.bayes.gaussian import GaussianLikelihood
@@ -52,7 +51,7 @@ class _Group(NamedTuple):
                 return Categories.of_columns([column.encoded() for column in columns])
             case "binned":
                 return Categories.of_columns(list(map(bin_numbers, map(Column.numbers, columns), self.choices)))
-        matrix = frozen(np.stack([column.numbers() for column in columns], axis=1))
+        matrix = number_matrix(columns)
         return matrix if self.kind == "gaussian" else presences(matrix, 0.0, "MixedNB")
 
     def tally(self, X: Input, rows: Rows) -> Statistic:

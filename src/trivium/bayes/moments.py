@@ -12,7 +12,7 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.bayes.counts import Placement, Rows
 from trivium.bayes.gaussian_kernels import ORIGIN, SQUARES, STORED, SUM, WEIGHT, sum_dense, sum_sparse
-from trivium.bayes.posterior_kernels import padded
+from trivium.bayes.posterior_kernels import whole_vectors
 
 _BLOCK_CELLS = 1 << 22
 _CELLS_PER_SUM = 64  # a block's own sums must be small beside its cells
@@ -114,7 +114,7 @@ def _measure(X: Any, rows: Rows) -> Moments:
 def _sum_from(origins: Doubles | None, X: Any, rows: Rows) -> Doubles:
     """The sums, as an array of shape (planes, classes, features)."""
     n_features = X.shape[1]
-    sums = np.zeros((rows.n_classes, STORED + 1, padded(n_features)))
+    sums = np.zeros((rows.n_classes, STORED + 1, whole_vectors(n_features)))
     if origins is not None:
         sums[:, ORIGIN, :n_features] = origins
     needs_origin = np.full(rows.n_classes, origins is None)

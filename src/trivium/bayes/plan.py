@@ -73,7 +73,7 @@ def choose_plan(columns: Sequence[Column], rows: Rows, kinds: Mapping[Any, Any],
                 if _is_prose((column if sample is None else column.take(sample)).encoded(), rows)
                 else "categorical"
             )
-        values = column.numbers() if sample is None else column.numbers()[sample]
+        values = np.ascontiguousarray(column.numbers() if sample is None else column.numbers()[sample], np.float64)
         cuts = choose_cuts(values, rows, None if asked else count_moments(frozen(values[:, None]), rows))
         return "gaussian" if cuts is None else cuts
 

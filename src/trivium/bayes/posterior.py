@@ -18,7 +18,7 @@ Adder: TypeAlias = Callable[[int, int, Doubles], None]
 Input: TypeAlias = Any
 
 # Limits on a block: scores that stay in the cache, scratch for a copy of the cells, and time before Ctrl-C is seen.
-_BLOCK_SCORES, _BLOCK_CELLS, _BLOCK_PRODUCTS = 1 << 17, 1 << 20, 1 << 28
+_BLOCK_SCORES, _BLOCK_CELLS, _BLOCK_PRODUCTS = 1 << 16, 1 << 18, 1 << 28
 
 
 class Likelihood:

@@ -38,14 +38,20 @@ _LOG_2_LOW = 1.9082149292705877e-10
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 
 
+def whole_vectors(count: int) -> int:
+    return -(-count // WIDTH) * WIDTH
+
+
 def padded(n_classes: int) -> int:
-    return -(-n_classes // WIDTH) * WIDTH
+    """The length of a row of scores: a few equal spans, each of which fits in the registers."""
+    n_spans = -(-n_classes // _MOST_IN_REGISTERS)
+    return n_spans * whole_vectors(-(-n_classes // n_spans))
 
 
 @functools.cache
-def widest_span(stride: int) -> tuple[int, ...]:
-    """As a tuple's length, the most classes that a kernel can keep in registers while it covers a row evenly."""
-    return (0,) * max(span for span in range(WIDTH, _MOST_IN_REGISTERS + 1, WIDTH) if stride % span == 0)
+def widest_span(stride: int, most: int = _MOST_IN_REGISTERS) -> tuple[int, ...]:
+    """As a tuple's length, how many classes a kernel should take at once to cover a row evenly."""
+    return (0,) * max(span for span in range(WIDTH, most + 1, WIDTH) if stride % span == 0)
 
 
 @helper
