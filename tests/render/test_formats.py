@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from trivium import MultinomialNB, Perceptron, RadiusNeighborsClassifier, steps
+from trivium import ComplementNB, MultinomialNB, Perceptron, RadiusNeighborsClassifier, steps
 from trivium.render.cells import plain
 from trivium.render.latex import to_latex
 from trivium.render.markdown import to_markdown
@@ -95,6 +95,13 @@ def test_counts_show_as_powers_and_a_product_never_underflows():
     model = MultinomialNB().fit([[2, 0], [1, 1]], [0, 1])
     assert "1/2 × (3/4)² × 1/4 = 9/128" in str(model.explain([2, 1]))
     assert "(2/4)²⁰⁰⁰ = 4.355e-603" in str(model.explain([2000, 0]))
+
+
+def test_the_sheet_says_which_form_and_which_counts_are_smoothed():
+    text = str(ComplementNB().fit([[2, 0], [1, 1]], [0, 1]).explain([1, 0]))
+    assert "divides by each feature's probability outside the class" in text
+    assert "The features' counts are smoothed with λ = 1." in text
+    assert "(3/4)⁻¹" in text
 
 
 def test_a_vote_with_no_voters():

@@ -30,7 +30,7 @@ def term_name(term: BayesTerm, say: Words) -> str:
 
 def explanation(record: BayesExplanation, say: Words) -> Iterator[Block]:
     yield Heading(say("bayes.title"))
-    yield say("bayes.rule")
+    yield say("bayes.complement_rule" if any(term.kind == "complement" for term in record.terms) else "bayes.rule")
     classes, labels = range(len(record.classes)), [f"Y = {show(label)}" for label in record.classes]
     used = [term for term in (record.prior, *record.terms) if not term.skipped]
     if normals := [(t.feature, *zip(t.means, t.variances, strict=True)) for t in used if t.means and t.variances]:
@@ -94,6 +94,8 @@ def _smoothing(record: BayesExplanation, say: Words) -> str:
     amounts = {each.smoothing for term in record.terms for each in term.frequencies or ()}
     if len(amounts) != 1:
         return ""
+    if amounts != {each.smoothing for each in record.prior.frequencies or ()}:
+        return say("bayes.features_smoothed", smoothing=max(amounts))
     return say("bayes.smoothed" if any(amounts) else "bayes.unsmoothed", smoothing=max(amounts))
 
 
