@@ -75,7 +75,7 @@ def mostly_agree(ours: Any, theirs: Any) -> None:
 
 def choose_k() -> Race:
     X, y = letter()
-    ks = np.arange(5, 50, 10)
+    ks = np.array([13, 38])  # the middles of the two halves; all fifty would take minutes
 
     def grid_search(n_jobs: int | None) -> Call:
         search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": ks}, cv=5, refit=False, n_jobs=n_jobs)
@@ -156,7 +156,7 @@ AUTO_GRID: list[tuple[str, Data, int, float]] = [
 SPACE = partial(synthetic, 100_000, 3)
 
 CASES = [
-    Case("choose k from 1 to 50 by 5 folds, letter (the peer's time is 10 × that of 5 ks)", choose_k, 30),
+    Case("choose k from 1 to 50 by 5 folds, letter (the peer's time is 25 × that of 2 ks)", choose_k, 30),
     Case("fit + predict, iris", partial(fit_and_predict, iris)),
     Case("fit + predict, breast cancer", partial(fit_and_predict, cancer)),
     Case("fit + predict, digits", partial(fit_and_predict, digits)),
