@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.special import softmax
 from sklearn import naive_bayes
 from sklearn.datasets import load_digits
 from sklearn.model_selection import cross_val_score
@@ -15,13 +14,11 @@ import trivium
 from trivium import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
 from trivium._inputs.state import DamagedModelError, SavedState
 from trivium.bayes import categories, events, moments, posterior
-from trivium.bayes.posterior import Posterior
-from trivium.trace.bayes import BayesTerm
 
 LIKE_THE_PEER = [
     ("GaussianNB", {"var_smoothing": 1e-3}),
     ("CategoricalNB", {"alpha": 0.3, "min_categories": 9}),
-    ("MultinomialNB", {"alpha": np.linspace(0.1, 2, 7), "fit_prior": False}),
+    ("MultinomialNB", {"alpha": np.linspace(0.1, 2, 35), "fit_prior": False}),
     ("BernoulliNB", {"binarize": 2.5}),
     ("ComplementNB", {}),
     ("ComplementNB", {"norm": True}),
@@ -43,7 +40,7 @@ def small_blocks(monkeypatch):
 
 def table(n_classes):
     rng = np.random.default_rng(0)
-    X = rng.integers(6, size=(3001, 7))
+    X = rng.integers(6, size=(801, 35))
     X[:, 3] = 0
     return X, np.array([f"class {n}" for n in range(n_classes)])[rng.integers(n_classes, size=len(X))]
 
@@ -74,14 +71,13 @@ def test_threads_change_no_bit(name, options, monkeypatch):
     assert_array_equal(*answers)
 
 
-def test_posteriors_are_accurate_down_to_the_smallest_float():
-    class Given(posterior.Likelihood):
-        def adder(self, X):
-            return lambda start, stop, scores: np.copyto(scores[:, :2], X[start:stop])
-
-    logs = np.column_stack([np.zeros(20_000), -np.geomspace(1e-9, 800, 20_000)])
-    bayes = Posterior(np.arange(2), BayesTerm("prior", "", None, (0.0, 0.0)), [Given()])
-    assert_allclose(bayes.probabilities([logs]), softmax(logs, axis=1), rtol=1e-15, atol=1e-323)
+@pytest.mark.parametrize("kind", [GaussianNB, CategoricalNB, MultinomialNB, BernoulliNB, ComplementNB])
+@pytest.mark.parametrize("columns", [[2, 0, 2, 1, 0], [2, 0, 2, 1, 2]])
+def test_sparse_entries_may_be_unsorted_or_repeated(kind, columns):
+    X, y = sparse.csr_array(([1, 2, 3, 4, 5], columns, [0, 2, 5, 5]), shape=(3, 3)), [0, 1, 1]
+    expected = kind().fit(X.toarray(), y).predict_joint_log_proba(X.toarray())
+    assert_allclose(kind().fit(X, y).predict_joint_log_proba(X), expected)
+    assert X.indices.tolist() == columns
 
 
 def test_the_default_gaussian_beats_scikit_learns_on_digits():

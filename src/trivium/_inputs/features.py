@@ -8,17 +8,20 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from trivium._inputs.arrays import kernel_floats
+from trivium._runtime.compile import frozen
 
 
-def check_features(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = False) -> Any:
+def check_features(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = False, as_counts: bool = False) -> Any:
     """X as `kernel_floats` gives it, or as a sound CSR array. `reset` records its columns, else they are checked.
 
     Values are not looked at: kernels report NaN and infinity as they go, and `require_finite` then names the place.
+    `as_counts` spares the output of a text vectoriser a copy and a sort: int64 stays so, and the entries of a
+    sparse row stay in any order, repeats included.
     """
     if _is_plain(estimator, X) and (reset or X.shape[1] == getattr(estimator, "n_features_in_", None)):
         if reset:
             estimator.n_features_in_ = X.shape[1]
-        return kernel_floats(X)
+        return _dense(X, as_counts)
     if not reset:
         check_is_fitted(estimator)
     if sparse.issparse(X):
@@ -28,10 +31,16 @@ def check_features(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool =
         X,
         reset=reset,
         accept_sparse="csr" if accept_sparse else False,
-        dtype=[np.float64, np.float32],
+        dtype=[np.float64, np.float32, np.int64] if as_counts else [np.float64, np.float32],
         ensure_all_finite=False,
     )
-    return _canonical_csr(X) if sparse.issparse(X) else kernel_floats(X)
+    if not sparse.issparse(X):
+        return _dense(X, as_counts)
+    return _contiguous_csr(X) if as_counts else canonical_csr(X)
+
+
+def _dense(X: np.ndarray, as_counts: bool) -> np.ndarray:
+    return frozen(np.require(X, requirements="CA")) if as_counts and X.dtype == np.int64 else kernel_floats(X)
 
 
 def _is_plain(estimator: Any, X: Any) -> bool:
@@ -53,11 +62,15 @@ def _check_structure(X: Any) -> None:
             raise ValueError(f"X is a malformed sparse matrix: {error}") from None
 
 
-def _canonical_csr(X: Any) -> Any:
+def canonical_csr(X: Any) -> Any:
     """Columns ascending and unrepeated in each row, and contiguous arrays. The caller's matrix is left alone."""
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
+    return _contiguous_csr(X)
+
+
+def _contiguous_csr(X: Any) -> Any:
     return sparse.csr_array(tuple(map(np.ascontiguousarray, (X.data, X.indices, X.indptr))), shape=X.shape)
 
 

@@ -8,10 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, aligned_zeros
-from trivium._inputs.features import check_features
+from trivium._inputs.features import canonical_csr
 from trivium._inputs.parameters import NONE, Rule, real
+from trivium._runtime.compile import frozen
 from trivium.bayes.counts import Counts, Rows
-from trivium.bayes.event_kernels import AS_GIVEN, IF_ABOVE
+from trivium.bayes.event_kernels import AS_GIVEN, IF_ABOVE, has_repeats
 from trivium.bayes.events import LARGEST, Events, Sums, log_table, split_infinite
 from trivium.bayes.multinomial import CountingNB
 from trivium.bayes.posterior import Adder, Input, Likelihood, dense_row, skipped_term
@@ -22,6 +23,10 @@ _ROUNDING = 2.0**-40  # a difference between two sums of weights that is this sm
 
 
 def presences(X: Input, threshold: float | None, owner: str) -> Events:
+    if not isinstance(X, np.ndarray) and has_repeats(
+        frozen(X.indices), frozen(X.indptr), np.full(X.shape[1], -1, X.indptr.dtype)
+    ):
+        X = canonical_csr(X)
     if threshold is None:
         return Events(X, (AS_GIVEN, 0.0, 0.0, 1.0), owner)
     if X.dtype == np.float32 and threshold < float(np.finfo(np.float32).max):
@@ -149,8 +154,8 @@ class BernoulliNB(CountingNB):
         self.class_prior = class_prior
         self.prior_alpha = prior_alpha
 
-    def _read(self, X: Any, *, reset: bool = False) -> Sequence[Input]:
-        return (presences(check_features(self, X, reset=reset, accept_sparse=True), self.binarize, "BernoulliNB"),)
+    def _events(self, X: Input) -> Events:
+        return presences(X, self.binarize, type(self).__name__)
 
     def _tally(self, inputs: Sequence[Input], rows: Rows) -> tuple[Sums]:
         return (count_presences(inputs[0], rows),)

@@ -11,7 +11,8 @@ from trivium._runtime.lanes import load, prefetch, store
 
 LARGEST_CODE = 2**52
 
-_AHEAD = 256  # items
+_ROWS_AHEAD = 12
+_STRIP = 32  # columns taken together, so that their part of the table stays in the cache
 
 
 @kernel
@@ -35,9 +36,9 @@ def _offset(value: float, low: int) -> np.uint64:
 
 
 @helper
-def _prefetch_row(X: np.ndarray, row: int) -> None:
-    for at in range(0, min(X.shape[1], _AHEAD), 8):
-        prefetch(X, row * X.shape[1] + at + _AHEAD)
+def _prefetch_ahead(X: np.ndarray, row: int, left: int, right: int) -> None:
+    for column in range(left, right, 8):
+        prefetch(X, (row + _ROWS_AHEAD) * X.shape[1] + column)
 
 
 @kernel
@@ -46,16 +47,18 @@ def count_cells(
 ) -> bool:
     """Add each cell's weight to `counts[class, place]`. Gives up, with False, at a value that has no place."""
     lows, spans, starts = windows[0], windows[1], windows[2]
-    for row in range(len(X)):
-        own, cells = counts[labels[row]], X[row]
-        weight = 1.0 if weights is None else weights[row]
-        _prefetch_row(X, row)
-        for column in range(np.uint64(len(cells))):
-            offset = _offset(cells[column], lows[column])
-            if offset < np.uint64(spans[column]):
-                own[np.uint64(starts[column]) + offset] += weight
-            elif not np.isnan(cells[column]):
-                return False
+    for left in range(0, X.shape[1], _STRIP):
+        right = min(left + _STRIP, X.shape[1])
+        for row in range(len(X)):
+            own, cells = counts[labels[row]], X[row]
+            weight = 1.0 if weights is None else weights[row]
+            _prefetch_ahead(X, row, left, right)
+            for column in range(np.uint64(left), np.uint64(right)):
+                offset = _offset(cells[column], lows[column])
+                if offset < np.uint64(spans[column]):
+                    own[np.uint64(starts[column]) + offset] += weight
+                elif not np.isnan(cells[column]):
+                    return False
     return True
 
 
@@ -75,21 +78,23 @@ def score_cells(
     """
     lows, spans, starts = windows[0], windows[1], windows[2]
     stride = scores.shape[1]
-    for row in range(len(X)):
-        cells = X[row]
-        _prefetch_row(X, row)
+    for left in range(0, X.shape[1], _STRIP):
+        right = min(left + _STRIP, X.shape[1])
         for first in range(0, stride, len(classes)):
-            total = load(scores, row * stride + first, classes)
-            for column in range(np.uint64(len(cells))):
-                offset = _offset(cells[column], lows[column])
-                if offset < np.uint64(spans[column]):
-                    line = lines[np.uint64(starts[column]) + offset]
-                elif np.isinf(cells[column]):
-                    return False
-                else:
-                    line = 0 if np.isnan(cells[column]) else unseen[column]
-                total += load(table, line * stride + first, classes)
-            store(scores, row * stride + first, total)
+            for row in range(len(X)):
+                cells = X[row]
+                _prefetch_ahead(X, row, left, right)
+                total = load(scores, row * stride + first, classes)
+                for column in range(np.uint64(left), np.uint64(right)):
+                    offset = _offset(cells[column], lows[column])
+                    if offset < np.uint64(spans[column]):
+                        line = lines[np.uint64(starts[column]) + offset]
+                    elif np.isinf(cells[column]):
+                        return False
+                    else:
+                        line = 0 if np.isnan(cells[column]) else unseen[column]
+                    total += load(table, line * stride + first, classes)
+                store(scores, row * stride + first, total)
     return True
 
 

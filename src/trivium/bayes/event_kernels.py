@@ -9,7 +9,9 @@ from typing import TypeAlias
 import numpy as np
 
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.elementary import log
 from trivium._runtime.lanes import load, muladd, prefetch, store
+from trivium.bayes.posterior_kernels import WIDTH
 
 Reading: TypeAlias = tuple[int, float, float, float]
 
@@ -24,7 +26,7 @@ _LINE = 8  # float64 values in a cache line
 def _count(value: float, reading: Reading) -> float:
     how, threshold, _, _ = reading
     if how == AS_GIVEN:
-        return float(value) if value == value else 0.0
+        return float(np.float64(value)) if value == value else 0.0
     return 1.0 if (value > threshold if how == IF_ABOVE else value != value) else 0.0
 
 
@@ -76,6 +78,26 @@ def sum_sparse(
                 flags |= _flags(data[at], reading)
             own[np.uint64(indices[at])] += weight * _count(data[at], reading)
     return flags
+
+
+@kernel
+def has_repeats(indices: np.ndarray, indptr: np.ndarray, last_entry: np.ndarray) -> bool:
+    """Whether some row has two entries in a column. `last_entry` is scratch: -1 for each column."""
+    found = False
+    for row in range(len(indptr) - 1):
+        start = indptr[row]
+        for at in range(np.uint64(start), np.uint64(indptr[row + 1])):
+            column = np.uint64(indices[at])
+            found |= last_entry[column] >= start
+            last_entry[column] = at
+    return found
+
+
+@kernel
+def take_logs(values: np.ndarray) -> None:
+    """In place, on rows of padded classes."""
+    for at in range(0, values.size, WIDTH):
+        store(values, at, log(load(values, at, WIDTH)))
 
 
 @kernel

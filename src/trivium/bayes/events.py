@@ -23,6 +23,7 @@ from trivium.bayes.event_kernels import (
     score_sparse,
     sum_dense,
     sum_sparse,
+    take_logs,
 )
 from trivium.bayes.posterior import Input
 from trivium.bayes.posterior_kernels import padded, widest_span
@@ -141,7 +142,9 @@ def log_table(ratios_of: Callable[[slice], Ratios], n_classes: int, n_features: 
     table = aligned_zeros((n_features, padded(n_classes)), np.float64)
 
     def fill(start: int, stop: int) -> None:
-        table[start:stop, :n_classes] = ratios_of(slice(start, stop)).logs().T
+        piece = table[start:stop]
+        piece[:, :n_classes], piece[:, n_classes:] = ratios_of(slice(start, stop)).values().T, 1
+        take_logs(piece)
 
     map_blocks(fill, n_features, max(_CACHED_SUMS // n_classes, 1))
     return table

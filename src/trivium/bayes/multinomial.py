@@ -61,7 +61,10 @@ class CountingNB(NaiveBayes):
     """An estimator whose cells count events."""
 
     def _read(self, X: Any, *, reset: bool = False) -> Sequence[Input]:
-        return (Events(check_features(self, X, reset=reset, accept_sparse=True), COUNTS, type(self).__name__),)
+        return (self._events(check_features(self, X, reset=reset, accept_sparse=True, as_counts=True)),)
+
+    def _events(self, X: Input) -> Events:
+        return Events(X, COUNTS, type(self).__name__)
 
     def _tally(self, inputs: Sequence[Input], rows: Rows) -> tuple[Sums]:
         return (Sums(inputs[0].sum_by_class(rows)[0]),)

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.elementary import exp
 from trivium._runtime.lanes import (
     Lanes,
     bits,
@@ -17,8 +18,6 @@ from trivium._runtime.lanes import (
     load,
     lowest_bit,
     maximum,
-    muladd,
-    reinterpret,
     select,
     splat,
     store,
@@ -30,12 +29,6 @@ _MOST_IN_REGISTERS = 32
 
 # Scores this close, relative to their size, differ only by the order in which their terms were added.
 _TIE = 2.0**-49
-
-_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which is left in the low bits
-_LOG2_E = 1 / math.log(2)
-_LOG_2_HIGH = math.floor(math.log(2) * 2**32) / 2**32  # short enough for its multiples to be exact
-_LOG_2_LOW = 1.9082149292705877e-10
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 
 
 def whole_vectors(count: int) -> int:
@@ -52,22 +45,6 @@ def padded(n_classes: int) -> int:
 def widest_span(stride: int, most: int = _MOST_IN_REGISTERS) -> tuple[int, ...]:
     """As a tuple's length, how many classes a kernel should take at once to cover a row evenly."""
     return (0,) * max(span for span in range(WIDTH, most + 1, WIDTH) if stride % span == 0)
-
-
-@helper
-def _exp(x: Lanes) -> Lanes:
-    """eˣ for x ≤ 0, as 2ⁿ·eʳ with |r| ≤ ½ log 2. The C library's takes one number at a time, at four times the cost."""
-    vanishes = x < -746.0
-    x = select(vanishes, 0.0, x)  # underflow is slow, and padding would meet it in every row
-    shifted = muladd(x, _LOG2_E, _ROUNDER)
-    n = shifted - _ROUNDER
-    r = muladd(n, -_LOG_2_LOW, muladd(n, -_LOG_2_HIGH, x))
-    series = splat(0.0, WIDTH)
-    for coefficient in _TAYLOR:
-        series = muladd(series, r, coefficient)
-    # 2ⁿ⁺⁶⁴ is built from its bits, since 2ⁿ itself may be too small to have an exponent.
-    power = reinterpret((reinterpret(shifted, np.int64) + (1023 + 64)) << 52, np.float64)
-    return select(vanishes, 0.0, series * power * 2.0**-64)
 
 
 @helper
@@ -131,7 +108,7 @@ def posteriors(scores: np.ndarray, log_prior: np.ndarray, as_logs: bool, out: np
             for label in range(out.shape[1]):
                 out[row, label] = scores[row, label]
     for at in range(0, scores.size, WIDTH):
-        store(scores, at, _exp(load(scores, at, WIDTH)))
+        store(scores, at, exp(load(scores, at, WIDTH)))
     for row in range(len(out)):
         partial = splat(0.0, WIDTH)
         for at in range(row * stride, (row + 1) * stride, WIDTH):

@@ -27,14 +27,16 @@ class Ratios(NamedTuple):
     total_alpha: Any
     n_outcomes: int
 
-    def logs(self) -> Doubles:
+    def values(self) -> Doubles:
         denominators = self.totals + self.total_alpha
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = self.counts + self.alpha
-            ratios /= denominators
-            if not denominators.all():
-                np.copyto(ratios, 1 / self.n_outcomes, where=denominators == 0)
-            return np.log(ratios, out=ratios)
+        ratios = self.counts + self.alpha
+        if denominators.all():
+            return np.divide(ratios, denominators, out=ratios)
+        return np.divide(ratios, denominators, out=np.full_like(ratios, 1 / self.n_outcomes), where=denominators > 0)
+
+    @np.errstate(divide="ignore")
+    def logs(self) -> Doubles:
+        return np.log(self.values())
 
     def frequencies(self) -> tuple[Frequency, ...]:
         """Of a single column."""
