@@ -1,37 +1,18 @@
 """The dual perceptron's loop, and rows of the Gram matrix."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, Integers
-from trivium._runtime.compile import helper, kernel
-from trivium._runtime.lanes import Lanes, lane_sum, load, maximum, muladd, reinterpret, select, splat, store
+from trivium._runtime.compile import kernel
+from trivium._runtime.elementary import exp
+from trivium._runtime.lanes import lane_sum, load, muladd, select, splat, store
 
 #: Points are held in tiles of features × TILE, so that one query meets TILE of them at once.
 TILE = 32
 
-# ln 2 in two parts; the first ends in enough zero bits to be multiplied by an exponent exactly.
-_LN2_HIGH = float.fromhex("0x1.62e42feep-1")
-_LN2_LOW = 1.9082149292705877e-10
-_LEAST_EXPONENT = -708.0
-_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, and leaves that number in the low bits
-_TAYLOR = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
-
-
-@helper
-def _exp(x: Lanes) -> Lanes:
-    """eˣ for x ≤ 0, as 2ᵏ·eʳ with |r| ≤ ln 2 / 2. The C library's takes one number at a time."""
-    held = maximum(x, _LEAST_EXPONENT)
-    shifted = muladd(held, 1 / math.log(2), _ROUNDER)
-    k = shifted - _ROUNDER
-    r = muladd(k, -_LN2_LOW, muladd(k, -_LN2_HIGH, held))
-    series = splat(0.0, 16)
-    for coefficient in _TAYLOR:
-        series = muladd(series, r, coefficient)
-    power = reinterpret((reinterpret(shifted, np.int64) + 1023) << 52, np.float64)
-    return select(x > _LEAST_EXPONENT, series * power, 0.0)
+_LEAST_EXPONENT = -708.0  # below it, eˣ would be a subnormal number, which is slow to compute with
 
 
 @kernel
@@ -46,7 +27,8 @@ def rbf_rows(queries: Doubles, tiles: Doubles, first: int, last: int, gamma: flo
                 total = muladd(gap, gap, total)
             store(out, at, total * -gamma)
             for half in range(at, at + TILE, 16):  # a whole tile's series would not fit the registers
-                store(out, half, _exp(load(out, half, 16)))
+                exponent = load(out, half, 16)
+                store(out, half, exp(select(exponent > _LEAST_EXPONENT, exponent, -np.inf)))
 
 
 @kernel
