@@ -1,10 +1,15 @@
 """Naive Bayes beside scikit-learn and mlpack."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import naive_bayes
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder
 
 import trivium
 from benchmarks.harness import Case, Race, public_data
@@ -12,6 +17,7 @@ from benchmarks.harness import Case, Race, public_data
 TITLE = "Naive Bayes"
 
 
+@cache
 def measurements(n_rows=1_000_000, n_features=50, n_classes=10):
     rng = np.random.default_rng(0)
     y = rng.integers(n_classes, size=n_rows)
@@ -20,6 +26,7 @@ def measurements(n_rows=1_000_000, n_features=50, n_classes=10):
     return X, y
 
 
+@cache
 def categories(n_rows=1_000_000, n_features=20, n_classes=10):
     rng = np.random.default_rng(0)
     y = rng.integers(n_classes, size=n_rows)
@@ -28,7 +35,8 @@ def categories(n_rows=1_000_000, n_features=20, n_classes=10):
     return X, y
 
 
-def documents(n_rows=200_000, n_words=100_000, n_classes=20, length=60, dtype=np.float64):
+@cache
+def documents(n_rows=200_000, n_words=100_000, n_classes=20, length=60):
     """Word counts in which a word's frequency falls with its rank, as in real text."""
     rng = np.random.default_rng(0)
     y = rng.integers(n_classes, size=n_rows)
@@ -36,13 +44,29 @@ def documents(n_rows=200_000, n_words=100_000, n_classes=20, length=60, dtype=np
     ranks[:, :5] += 50 * y[:, None]
     words = rng.permutation(n_words).astype(np.int32)[ranks.ravel() % n_words]
     ends = np.arange(0, len(words) + 1, length, dtype=np.int32)
-    X = sparse.csr_array((np.ones(len(words), dtype), words, ends), shape=(n_rows, n_words))
+    X = sparse.csr_array((np.ones(len(words)), words, ends), shape=(n_rows, n_words))
     X.sum_duplicates()
     return X, y
 
 
-def as_text(y, dtype=str):
-    return np.array([f"class {label}" for label in range(y.max() + 1)], dtype)[y]
+def with_text_labels(make_data):
+    X, y = make_data()
+    return X, np.array([f"class {label}" for label in range(y.max() + 1)])[y]
+
+
+def adult():
+    table = pd.read_csv(public_data("adult.data"), header=None, skipinitialspace=True).add_prefix("column ")
+    return table.iloc[:, :-1], table.iloc[:, -1]
+
+
+def messages():
+    table = pd.read_csv(public_data("SMSSpamCollection"), sep="\t", names=["label", "text"], quoting=3)
+    return table[["text"]], table["label"]
+
+
+def vectorised_messages():
+    X, y = messages()
+    return CountVectorizer().fit_transform(X["text"]), y
 
 
 def agree(ours, theirs):
@@ -52,61 +76,83 @@ def agree(ours, theirs):
         assert np.mean(ours == theirs) > 0.999  # a near tie may fall either way
 
 
-def mlpack_fit(X, y):
-    from mlpack import nbc
-
-    return lambda: nbc(training=X, labels=y)["output_model"]
-
-
-def mlpack_call(model, method, X):
-    from mlpack import nbc
-
-    return nbc(input_model=model, test=X)["predictions" if method == "predict" else "probabilities"]
-
-
-def race(name, make_data, method, labels=None, rows=None):
+def race(name, make_data, method, rows=None):
     X, y = make_data()
-    y = y if labels is None else as_text(y, labels)
     ours, theirs = getattr(trivium, name), getattr(naive_bayes, name)
-    with_mlpack = name == "GaussianNB" and labels is None and X.dtype == np.float64
     if method == "fit":
-
-        def check(model, peer):
-            sample = X[:2000]
-            agree(model.predict(sample), peer.predict(sample) if isinstance(peer, theirs) else mlpack_call(peer, "predict", sample))
-
-        peers = {"scikit-learn": lambda: lambda: theirs().fit(X, y), "mlpack": partial(mlpack_fit, X, y)}
-        return Race(lambda: ours().fit(X, y), peers if with_mlpack else {"scikit-learn": peers["scikit-learn"]}, check)
-
+        return Race(
+            lambda: ours().fit(X, y),
+            {"scikit-learn": lambda: lambda: theirs().fit(X, y)},
+            lambda model, peer: agree(model.predict(X[:2000]), peer.predict(X[:2000])),
+        )
     queries = X if rows is None else X[:rows]
     peers = {"scikit-learn": lambda: partial(getattr(theirs().fit(X, y), method), queries)}
-    if with_mlpack and rows is None:
-        peers["mlpack"] = lambda: partial(mlpack_call, mlpack_fit(X, y)(), method, queries)
     return Race(partial(getattr(ours().fit(X, y), method), queries), peers, agree)
 
 
-def family(name, shape, make_data, fit_target, predict_target, *, text=True):
-    targets = {"fit": fit_target, "predict": predict_target, "predict_proba": predict_target}
-    for method, target in targets.items():
-        yield Case(f"{name} {method}, {shape}", partial(race, name, make_data, method), target)
-    for method in ("fit", "predict") if text else ():
-        yield Case(f"{name} {method}, {shape}, text labels", partial(race, name, make_data, method, str), targets[method])
+def fit_beside_mlpack():
+    """Its predictions take several times as long as scikit-learn's, so it races only in fitting."""
+    X, y = measurements()
 
+    def prepare():
+        from mlpack import nbc
+
+        return lambda: partial(nbc, input_model=nbc(training=X, labels=y)["output_model"])
+
+    def check(model, predict):
+        agree(model.predict(X[:2000]), predict(test=X[:2000].copy())["predictions"])
+
+    return Race(lambda: trivium.GaussianNB().fit(X, y), {"mlpack": prepare}, check)
+
+
+def binned_and_encoded():
+    numbers = KBinsDiscretizer(10, encode="ordinal", strategy="uniform"), make_column_selector(dtype_include="number")
+    return make_pipeline(make_column_transformer(numbers, remainder=OrdinalEncoder()), naive_bayes.CategoricalNB())
+
+
+def counted_words():
+    return make_pipeline(make_column_transformer((CountVectorizer(), "text")), naive_bayes.MultinomialNB())
+
+
+def race_from_a_frame(make_data, make_pipeline):
+    """The models differ, so ours must only be as accurate."""
+    X, y = make_data()
+
+    def check(ours, theirs):
+        assert np.mean(ours == y) >= np.mean(theirs == y) - 0.001
+
+    peers = {"scikit-learn": lambda: lambda: make_pipeline().fit(X, y).predict(X)}
+    return Race(lambda: trivium.MixedNB().fit(X, y).predict(X), peers, check)
+
+
+def family(name, shape, make_data, fit_target, predict_target):
+    """Each method on integer labels, and fitting on text labels, which is where they cost."""
+    for method, target in [("fit", fit_target), ("predict", predict_target), ("predict_proba", predict_target)]:
+        yield Case(f"{name} {method}, {shape}", partial(race, name, make_data, method), target)
+    yield Case(
+        f"{name} fit, {shape}, text labels",
+        partial(race, name, partial(with_text_labels, make_data), "fit"),
+        fit_target,
+    )
+
+
+COUNTING = ["MultinomialNB", "BernoulliNB", "ComplementNB"]
 
 CASES = [
     *family("GaussianNB", "1M × 50, 10 classes", measurements, 15, 15),
+    Case("GaussianNB fit, 1M × 50, 10 classes, beside mlpack", fit_beside_mlpack, 15),
     *family("CategoricalNB", "1M × 20, 10 classes", categories, 10, 10),
-    *family("MultinomialNB", "200k × 100k sparse, 20 classes", documents, 4, 2),
-    *family("BernoulliNB", "200k × 100k sparse, 20 classes", documents, 4, 2, text=False),
-    *family("ComplementNB", "200k × 100k sparse, 20 classes", documents, 4, 2, text=False),
-    *(
-        Case(f"{name} predict, one row", partial(race, name, partial(make_data, 1000), "predict", rows=1), 5)
-        for name, make_data in [
-            ("GaussianNB", measurements),
-            ("CategoricalNB", categories),
-            ("MultinomialNB", categories),
-            ("BernoulliNB", categories),
-            ("ComplementNB", categories),
-        ]
+    Case(
+        "CategoricalNB predict, 1M × 20, 10 classes, text labels",
+        partial(race, "CategoricalNB", partial(with_text_labels, categories), "predict"),
+        10,
     ),
+    *(case for name in COUNTING for case in family(name, "200k × 100k sparse, 20 classes", documents, 4, 2)),
+    *(
+        Case(f"{name} predict, one row of 20", partial(race, name, partial(categories, 1000), "predict", rows=1), 5)
+        for name in ["GaussianNB", "CategoricalNB", *COUNTING]
+    ),
+    Case("MultinomialNB fit, SMS from CountVectorizer", partial(race, "MultinomialNB", vectorised_messages, "fit")),
+    Case("MixedNB fit and predict, adult", partial(race_from_a_frame, adult, binned_and_encoded)),
+    Case("MixedNB fit and predict, SMS", partial(race_from_a_frame, messages, counted_words)),
 ]

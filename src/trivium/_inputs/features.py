@@ -40,7 +40,7 @@ def check_features(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool =
 
 
 def _dense(X: np.ndarray, as_counts: bool) -> np.ndarray:
-    return frozen(np.require(X, requirements="CA")) if as_counts and X.dtype == np.int64 else kernel_floats(X)
+    return frozen(np.require(X, requirements=["C", "A"])) if as_counts and X.dtype == np.int64 else kernel_floats(X)
 
 
 def _is_plain(estimator: Any, X: Any) -> bool:

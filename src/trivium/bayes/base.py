@@ -120,7 +120,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         if not counts.class_totals.any():
             raise ValueError("Sample weights must contain at least one non-zero number.")
         self.n_features_in_ = counts.layout.n_features
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if counts.layout.names is not None:
             self.feature_names_in_ = np.array(counts.layout.names, object)
         self.classes_, self.class_count_ = counts.classes, counts.class_totals

@@ -66,7 +66,7 @@ class CategoricalLikelihood(Likelihood):
             X = X.coded()
             assert X.values is not None
             windows, lines = code_windows(X.values), self._lines(X.values)
-        arrays = tuple(map(frozen, (windows, lines, self._unseen, self._table)))
+        arrays = frozen(windows), frozen(lines), frozen(self._unseen), frozen(self._table)
 
         def add(start: int, stop: int, scores: Doubles) -> None:
             if not score_cells(X.block(start, stop), *arrays, widest_span(scores.shape[1]), scores):

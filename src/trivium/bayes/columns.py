@@ -163,7 +163,8 @@ def _meaning(key: Any, cell: Any) -> Value | None:
         case numbers.Integral():
             return int(cell)
         case numbers.Real() | decimal.Decimal():
-            return int(cell) if float(cell).is_integer() else float(cell)
+            number: Any = cell
+            return int(number) if float(number).is_integer() else float(number)
         case str() | bytes() | datetime.time():
             return cell.decode() if isinstance(cell, bytes) else str(cell)
     raise TypeError(f"Column {key!r} holds a {type(cell).__name__}, but each argument must be a string or a number")

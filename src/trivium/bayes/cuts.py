@@ -52,8 +52,8 @@ def _gather(numbers: Doubles, rows: Rows) -> _Runs:
         starts[1:] = ends_quantile[:-1] | (mass[1:] * _MOST_QUANTILES >= mass.sum())
         run_of = (starts.cumsum() - 1)[run_of]
     firsts = np.flatnonzero(starts)
-    counts = np.bincount(run_of * rows.n_classes + labels, weights, len(firsts) * rows.n_classes)
-    counts = counts.reshape(len(firsts), -1)
+    cells = run_of * rows.n_classes + labels
+    counts = np.bincount(cells, weights, len(firsts) * rows.n_classes).astype(np.float64).reshape(len(firsts), -1)
     centres = np.add.reduceat(values * (mass / counts.sum(axis=1)[starts.cumsum() - 1]), firsts)
     below, above = values[firsts[1:] - 1], values[firsts[1:]]
     middles = below / 2 + above / 2

@@ -25,7 +25,7 @@ from trivium.bayes.event_kernels import (
     sum_sparse,
     take_logs,
 )
-from trivium.bayes.posterior import Input
+from trivium.bayes.posterior import Input, sparse_rows
 from trivium.bayes.posterior_kernels import padded, widest_span
 from trivium.bayes.smoothing import Ratios
 
@@ -92,10 +92,10 @@ class Events(NamedTuple):
             X, slab = self.X, rows.between(start, stop)
             dense = isinstance(X, np.ndarray)
             add: Any = sum_dense if dense else sum_sparse
-            arrays = [X[start:stop]] if dense else [X.data, X.indices, X.indptr[start : stop + 1]]
+            arrays = [frozen(X[start:stop])] if dense else sparse_rows(X, start, stop)
 
             def add_share(low: int, high: int) -> int:
-                return add(*map(frozen, arrays), *slab[:2], slab.of_classes(low, high), self.reading, sums)
+                return add(*arrays, *slab[:2], slab.of_classes(low, high), self.reading, sums)
 
             return functools.reduce(operator.or_, map_blocks(add_share, n_classes, share))
 

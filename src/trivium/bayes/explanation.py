@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def explain_row(model: "NaiveBayes", posterior: Posterior, row: Any) -> BayesExplanation:
     by_position = copy.copy(model)
-    names = vars(by_position).pop("feature_names_in_", None)
+    names = by_position.__dict__.pop("feature_names_in_", None)
     X = _one_row(model, row)
     inputs = by_position._read(X)
     cells = dense_row(X) if sparse.issparse(X) else X[0]

@@ -15,7 +15,7 @@ from trivium.bayes.base import NaiveBayes
 from trivium.bayes.counts import Counts, Rows
 from trivium.bayes.gaussian_kernels import score_dense, score_gaps, score_sparse
 from trivium.bayes.moments import Moments, count_moments
-from trivium.bayes.posterior import Adder, Input, Likelihood, by_feature, dense_row, skipped_term
+from trivium.bayes.posterior import Adder, Input, Likelihood, by_feature, dense_row, skipped_term, sparse_rows
 from trivium.bayes.posterior_kernels import WIDTH
 from trivium.bayes.smoothing import derive_prior
 from trivium.trace.bayes import BayesTerm, SkipReason
@@ -38,8 +38,8 @@ class _Densities:
         self.peak = by_feature(peaks.sum(axis=1, keepdims=True))
         with np.errstate(over="ignore"):
             far = (np.abs(means * scales) > _FAR).any(axis=0)
-        self.far = np.append(np.flatnonzero(far), len(far))
-        self.at_zero = by_feature(self.logs(np.zeros(len(far)))[:, ~far].sum(axis=1, keepdims=True))
+        self.far = np.append(np.flatnonzero(far), len(used))
+        self.at_zero = by_feature(self.logs(np.zeros(len(used)))[:, ~far].sum(axis=1, keepdims=True))
 
     @np.errstate(over="ignore")
     def logs(self, row: Doubles) -> Doubles:
@@ -58,7 +58,7 @@ class _Densities:
                 require_finite(X, allow_nan=True)
 
         def set_sparse(start: int, stop: int, scores: Doubles) -> None:
-            block = map(frozen, (X.data, X.indices, X.indptr[start : stop + 1]))
+            block = sparse_rows(X, start, stop)
             if not score_sparse(*block, means, scales, peaks, frozen(self.far), frozen(self.at_zero), scores):
                 require_finite(X, allow_nan=True)
 

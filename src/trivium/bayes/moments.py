@@ -12,6 +12,7 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.bayes.counts import Placement, Rows
 from trivium.bayes.gaussian_kernels import ORIGIN, SQUARES, STORED, SUM, WEIGHT, sum_dense, sum_sparse
+from trivium.bayes.posterior import sparse_rows
 from trivium.bayes.posterior_kernels import whole_vectors
 
 _BLOCK_CELLS = 1 << 22
@@ -119,7 +120,7 @@ def _sum_from(origins: Doubles | None, X: Any, rows: Rows) -> Doubles:
         sums[:, ORIGIN, :n_features] = origins
     needs_origin = np.full(rows.n_classes, origins is None)
     if sparse.issparse(X):
-        sum_sparse(*map(frozen, (X.data, X.indices, X.indptr)), rows.labels, rows.weights, needs_origin, sums)
+        sum_sparse(*sparse_rows(X, 0, X.shape[0]), rows.labels, rows.weights, needs_origin, sums)
     else:
         sum_dense(frozen(X), rows.labels, rows.weights, needs_origin, sums)
     return sums[..., :n_features].swapaxes(0, 1)

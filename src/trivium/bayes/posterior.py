@@ -44,6 +44,11 @@ def by_feature(by_class: Doubles) -> Doubles:
     return table
 
 
+def sparse_rows(X: Input, start: int, stop: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The data, indices and row pointers of some rows of a CSR array, with nothing copied."""
+    return frozen(X.data), frozen(X.indices), frozen(X.indptr[start : stop + 1])
+
+
 def dense_row(row: Input) -> Doubles:
     """The values in an array or CSR array of one row."""
     return (row if isinstance(row, np.ndarray) else row.toarray())[0].astype(np.float64)
