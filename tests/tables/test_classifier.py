@@ -173,6 +173,19 @@ def test_a_few_possible_rows_are_not_copies():
     assert "gives the label away" in notes(model)
 
 
+def test_a_category_is_no_id_though_the_other_columns_follow_from_it():
+    towns = [f"town{n}" for n in range(12)] * 3
+    frame = pd.DataFrame({"town": towns, "land": pd.Categorical([len(town) for town in towns])})
+    model = TableClassifier("bayes").fit(frame, list("ab") * 18)
+    assert [column.kind for column in model.columns_] == ["category", "category"]
+
+
+@pytest.mark.parametrize("name", ["*", "^a", "", "a b.c"])
+def test_any_name_will_do(name):
+    frame = pd.DataFrame({name: ["p", "q", None] * 4, name * 2 + "n": [0.5, 1.5, None] * 4})
+    assert TableClassifier().fit(frame, list("abb") * 4).predict(frame[:2]).tolist() == ["a", "b"]
+
+
 def test_folds_are_shuffled_and_stratified():
     codes = np.repeat([0, 1, 2], [50, 20, 10])
     folds = assign_folds(np.arange(80), codes, 5, np.random.RandomState(0))

@@ -82,6 +82,7 @@ LINES_LEFT_OUT = {
     "comment as wide as the table": "# one, two, three, four\n" + text(),
     "separator line": "sep=;\n" + text(";"),
     "group names": "measured,,known,\n" + text(),
+    "totals": text() + "Total,320,,\n",
     "rows of separators": text() + ",,,\n,,,\n",
     "header again": with_line(text(), 20, ",".join(NAMES)),
 }
@@ -133,6 +134,13 @@ def test_bare_quotes_in_tab_separated_text_keep_every_row(file):
     assert table["column2"].to_list() == messages
 
 
+def test_lines_joined_by_quotes_in_tab_separated_text_are_told(file):
+    path = file('n\tx\n1\t"Hello\n2\tbye"\n3\tplain\n')
+    with pytest.warns(UserWarning, match="from line 2.*--quote none"):
+        assert len(read_table(path)) == 2
+    assert len(read_table(path, quote="none")) == 3
+
+
 def test_a_hash_sign_and_an_apostrophe_are_text(file):
     assert read_table(file("n,x\n1,#a\n2,'tis\n3,dogs'\n"))["x"].to_list() == ["#a", "'tis", "dogs'"]
 
@@ -158,6 +166,8 @@ def test_whatever_the_csv_module_writes_comes_back(tmp_path_factory, cells, sepa
         (["1 234 567", "12'000"], [1234567, 12000]),
         (["$1,200.50", "($3)", "-$4", "0"], [1200.5, -3, -4, 0]),
         (["12 %", "7.5%"], [12, 7.5]),
+        (["39.1 mm", "4mm", "2.5-"], [39.1, 4, -2.5]),
+        (["4G", "5G"], ["4G", "5G"]),
         (["−4", "１２"], [-4, 12]),
         (["3", "None", "missing", "#DIV/0!", "."], [3, None, None, None, None]),
         (["9007199254740993", "1"], [9007199254740993, 1]),
@@ -237,6 +247,7 @@ def test_parquet_and_json_lines(file):
     CLEAN.write_parquet(parquet)
     assert_frame_equal(read_table(file(parquet.getvalue(), "no suffix")), CLEAN)
     assert_frame_equal(read_table(file(CLEAN.write_ndjson())), CLEAN)
+    assert_frame_equal(read_table(file(CLEAN.write_json())), CLEAN)
     with pytest.raises(ValueError, match="--separator does not apply"):
         read_table(file(parquet.getvalue()), separator=";")
 
@@ -275,6 +286,7 @@ def test_a_name_is_never_a_pattern(file):
     [
         ("", "empty"),
         ("\n \n", "empty"),
+        ("^a$,b\n1,2\n", "rename column"),
         ("a,b\n", "only a header"),
         (gzip.compress(text().encode())[:-20], "gzip data is damaged"),
         (b"PAR1 and no more", "cannot be read as parquet"),

@@ -24,7 +24,8 @@ _MOST_STRAYS = 0.1  # with a greater share of other cells, a column is not one o
 _FEW_VALUES = 20
 _NUMBER = CellType("number")
 _CODE = r"^(0\d+|\d{19,})$"
-_UNIT = r"[\p{Sc}%]"
+_SIGN = r"([\p{Sc}%])"
+_UNIT_WORD = r"^-?[\d.,]+ ?([\p{L}°][\p{L}/23]{0,5})$"
 _DATE_LIKE = r"^(\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d{1,2},? \d{4})"
 DAY_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"),
@@ -49,10 +50,12 @@ def decide_types(
     plain = {
         column.name for column in text if _is_plain(column) and required.get(column.name, _NUMBER).kind == "number"
     }
-    samples = {column.name: _Sample(column, options) for column in text if column.name not in plain}
+    samples = {
+        column.name: _Sample(column, options, required.get(column.name)) for column in text if column.name not in plain
+    }
     commas = [options.decimal == ",", *(given.decimal == "," for given in required.values())]
     if any(commas) or any(sample.has_commas for sample in samples.values()):  # then even 1.234 needs a closer look
-        samples |= {name: _Sample(text[name], options) for name in plain}
+        samples |= {name: _Sample(text[name], options, required.get(name)) for name in plain}
     marks = {sample.decimal for sample in samples.values() if sample.holds_numbers} - {None}
     file_decimal = usual_decimal or (marks.pop() if len(marks) == 1 else None)
     types = {}
@@ -100,13 +103,13 @@ def _chosen(gaps: tuple[str, ...], options: ReadOptions) -> tuple[str, ...]:
 class _Sample:
     """The distinct cells of a column, from rows spread over the whole of it."""
 
-    def __init__(self, column: pl.Series, options: ReadOptions) -> None:
+    def __init__(self, column: pl.Series, options: ReadOptions, given: CellType | None) -> None:
         self.name, self.options = column.name, options
         self.all = _spread(column).alias("cell")
         values = without_gaps(self.all, _chosen(NUMBER_GAPS, options)).drop_nulls()
         tally = values.to_frame().group_by("cell", maintain_order=True).len()
         self.values, self.counts = tally["cell"], tally["len"]
-        self.unit = self._unit()
+        self.unit = (given and given.unit) or self._unit()
         readings = {mark: parse_numbers(self.values, mark, self.unit) for mark in options.decimal or ".,"}
         read = {mark: self._cells(numbers.is_not_null()) for mark, numbers in readings.items()}
         best = [mark for mark in read if read[mark] == max(read.values())]
@@ -181,9 +184,13 @@ class _Sample:
         return total > 0 and strays.sum() <= max(_MOST_STRAYS * total, total > 3)
 
     def _unit(self) -> str:
-        signs = self.values.str.extract(f"({_UNIT})")
+        cells = self.values.str.normalize("NFKC")
+        signs = cells.str.extract(_SIGN)
         if not signs.count():
-            return ""
+            # 39.1 mm is a measurement, but 4G and 5G are names.
+            words = cells.str.extract(_UNIT_WORD)
+            measured = len(cells) > _FEW_VALUES or cells.str.contains(r"\d[.,]\d").any()
+            return words.drop_nulls().mode().sort()[0] if measured and 2 * words.count() > len(cells) else ""
         unit = signs.drop_nulls().mode().sort()[0]
         # 12% beside 0.12 would be read a hundred times too large.
         bare = self.values.filter(signs.is_null()).cast(pl.Float64, strict=False)

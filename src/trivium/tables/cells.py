@@ -27,7 +27,7 @@ CellKind = Literal["number", "date", "string"]
 
 @dataclass(frozen=True)
 class CellType:
-    """How to read a column. `unit` is a currency or per cent sign, and `day_format` a strftime pattern."""
+    """How to read a column. `unit` stands beside each number, as $ or mm do. `day_format` is for strptime."""
 
     kind: CellKind
     gaps: tuple[str, ...] = ()
@@ -110,8 +110,8 @@ def parse_numbers(text: pl.Series, decimal: str, unit: str = "") -> pl.Series:
     if decimal != "." or values.null_count() > text.null_count():
         cell = pl.first().str.normalize("NFKC").str.replace("−", "-", literal=True)
         if unit:
-            cell = cell.str.replace(rf"\s*[{unit}]\s*", "")
-        cell = cell.str.replace(r"^\((.+)\)$", "-$1")  # as accountants write a loss
+            cell = cell.str.replace(rf"\s*{pl.escape_regex(unit)}\s*", "")
+        cell = cell.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")  # as accountants write a loss
         digits = cell.str.replace_all(rf"[^\deE+{decimal}-]", "").str.replace(",", ".", literal=True)
         number = pl.when(cell.str.contains(_NUMBER[decimal])).then(digits.cast(pl.Float64, strict=False))
         values = text.to_frame("cell").select(number).to_series().alias(text.name)

@@ -3,6 +3,7 @@
 A `Coding` is decided once from training rows and then applied to any batch.
 """
 
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -59,7 +60,7 @@ class Coding:
         numbers, categories, texts = (_named(columns, kind) for kind in ("number", "category", "text"))
         seen = {name: features[name].drop_nulls().unique().sort().to_list() for name in categories}
         for name, values in seen.items():
-            limits.require_at_most(len(values), limits.CATEGORIES, f"categories in {quoted(name)}")
+            limits.require_at_most(len(values), limits.CATEGORIES, f"categories in {quoted(name)} (it can be ignored)")
         extents = np.array([_extent(features[name].to_numpy()) for name in numbers]).reshape(-1, 3)
         with_gaps = [name for name in (*numbers, *categories) if features[name].has_nulls()]
         words = {name: _vocabulary(features[name]) if with_words else [] for name in texts}
@@ -99,8 +100,8 @@ class Coding:
             values = features[name]
             strange = values.filter(~values.is_in(known))
             if len(strange):
-                by_loose = {loose_value(value): value for value in known}
-                spelling = {value: by_loose.get(loose_value(value)) for value in strange.unique().sort()}
+                by_loose = {_loose_value(value): value for value in known}
+                spelling = {value: by_loose.get(_loose_value(value)) for value in strange.unique().sort()}
                 respelled.append(values.replace({value: same for value, same in spelling.items() if same}))
                 if unseen := [value for value, same in spelling.items() if not same]:
                     rows = counted(int(strange.is_in(unseen).sum()), "row")
@@ -149,9 +150,9 @@ class Coding:
         )
 
 
-def loose_value(value: str) -> str:
+def _loose_value(value: str) -> str:
     """TRUE in one export is true in another, and 3 is 3.0."""
-    return value.casefold().removesuffix(".0")
+    return unicodedata.normalize("NFKC", value).casefold().removesuffix(".0")
 
 
 def _warn(message: str) -> None:

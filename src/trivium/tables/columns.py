@@ -1,6 +1,7 @@
 """What each column is to a model: a number, a category, a date, free text, or of no use."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -26,6 +27,7 @@ KIND = one_of(*CELL_KINDS)
 DATE_PARTS = {"month": "%m", "weekday": "%a", "hour": "%H"}
 
 _SAMPLE_CELLS = 2000
+_MOST_COPIES = 5
 _ID_NAME = re.compile(r"(^|[\W_])(?i:u?u?id|guid)$|^(?i:id)[\W_]|[a-z](Id|ID)$|编号|序号")
 _COUNTER_NAME = re.compile(r"(?i)(no\.?|nr|#|index|row|serial|unnamed: 0)")
 _SECONDS_A_YEAR = 365.2425 * 86400
@@ -58,8 +60,13 @@ class Column:
 
 def decide_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> list[Column]:
     """The labels play no part, so this can see every row without leaking into cross-validation."""
-    distinct = frame.filter(frame.hash_rows().is_first_distinct()) if _is_hashable(frame) else frame
-    columns = [_decide(values, kinds.get(values.name)) for values in distinct]
+    rows = frame if pl.Object in frame.dtypes else frame.filter(frame.hash_rows().is_first_distinct())
+    # Copied rows would hide a running number. A table that is nearly all repeats just has few possible rows.
+    rows = rows if _MOST_COPIES * len(rows) > len(frame) else frame
+    columns = [_decide(rows[c.name] if c.dtype.is_numeric() else c, kinds.get(c.name)) for c in frame]
+    names = Counter(name for column in columns for name in column.features())
+    if clash := [name for name, count in names.items() if count > 1]:
+        raise ValueError(f"column {clash[0]!r} has the name that is given to a part of a date. Rename or ignore it")
     if all(column.kind == "ignore" for column in columns):  # a lone run of numbers is a measurement after all
         counters = [c.name for c in columns if c.reason == "ID" and frame[c.name].dtype.is_numeric()]
         if len(counters) == 1 and not _ID_NAME.search(counters[0]):
@@ -89,10 +96,6 @@ def _moments(dates: pl.Series) -> pl.Series:
 
 def _date_part(dates: pl.Series, part: str) -> pl.Series:
     return _moments(dates).dt.strftime(DATE_PARTS[part])
-
-
-def _is_hashable(frame: pl.DataFrame) -> bool:
-    return pl.Object not in frame.dtypes
 
 
 def _decide(values: pl.Series, wanted: Kind | None) -> Column:

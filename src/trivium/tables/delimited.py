@@ -78,7 +78,14 @@ def read_delimited(path: Path, scratch: Path, options: ReadOptions, known_names:
         cells = _parse(database, body, dialect, layout)
     separators = _SEPARATOR_WORDS.get(dialect.separator, quoted(dialect.separator))
     description = f"{text.encoding.upper()} text separated by {separators}"
-    return Grid(cells, layout.lines_above + _line_numbers(body, cells), "line", description).tidy(layout)
+    lines, spans = _line_numbers(body, cells)
+    grid = Grid(cells, layout.lines_above + lines, "line", description)
+    if dialect.separator == "\t" and (long := np.flatnonzero(spans > 1)).size:
+        grid.notes.append(
+            f"Quotes join several lines into one row in {counted(len(long), 'place')}, from {grid.where(long[0])}. "
+            f"If they are ordinary text, give --quote none."
+        )
+    return grid.tidy(layout)
 
 
 def _blocks(text: TextIO) -> Iterator[str]:
@@ -183,11 +190,11 @@ def _find_fault(body: Path, dialect: Dialect, layout: Layout, complaint: str) ->
     )
 
 
-def _line_numbers(body: Path, cells: pl.DataFrame) -> Integers:
-    """The line on which each row starts. Empty lines make no row, and a quoted cell can take several lines."""
+def _line_numbers(body: Path, cells: pl.DataFrame) -> tuple[Integers, Integers]:
+    """The line on which each row starts, and how many it takes. Empty lines do not count."""
     ends = np.flatnonzero(np.fromfile(body, np.uint8) == ord("\n"))
     filled = 1 + np.flatnonzero(np.diff(ends, prepend=-1) > 1)
     if len(filled) == len(cells):
-        return filled
+        return filled, np.ones_like(filled)
     taken = 1 + cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n+"))).to_series().to_numpy()
-    return filled[np.cumsum(taken) - taken]
+    return filled[np.cumsum(taken) - taken], taken

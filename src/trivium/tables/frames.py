@@ -10,7 +10,8 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d
 
 from trivium.tables import limits
-from trivium.tables.cells import NUMBER_GAPS, STRING_GAPS, CellKind, CellType, native_kind, unpadded
+from trivium.tables.cells import NUMBER_GAPS, STRING_GAPS, CellKind, CellType, as_strings, native_kind, unpadded
+from trivium.tables.names import require_usable
 from trivium.tables.wording import listed
 
 
@@ -28,10 +29,11 @@ def as_frame(X: Any) -> pl.DataFrame:
     elif nw.dependencies.is_pandas_dataframe(X):
         if X.columns.has_duplicates:
             raise ValueError(f"columns share a name: {listed(X.columns[X.columns.duplicated()])}")
-        frame = pl.DataFrame([_pandas_series(str(name), column) for name, column in X.items()])
+        frame = pl.DataFrame([_pandas_column(str(name), column) for name, column in X.items()])
     else:
         frame = X.collect() if isinstance(X, pl.LazyFrame) else pl.DataFrame(X, strict=False)
     limits.require_at_most(frame.width, limits.COLUMNS, "columns")
+    require_usable(frame.columns)
     if frame.is_empty():
         raise ValueError("the table is empty")
     return unpadded(frame.with_columns(pl.col(pl.Null).cast(pl.String), pl.col(pl.Duration).dt.total_seconds()))
@@ -54,8 +56,14 @@ def frame_type(column: pl.Series, wanted: CellKind | None) -> CellType:
     if kind != "string":
         return CellType(kind, NUMBER_GAPS)
     # What this frame keeps as a value is a value in later files too.
-    kept = column.filter(column.is_in(STRING_GAPS)).unique() if column.dtype == pl.String else ()
+    is_words = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    kept = set(column.unique().cast(pl.String)).intersection(STRING_GAPS) if is_words else set()
     return CellType(kind, tuple(mark for mark in STRING_GAPS if mark not in kept))
+
+
+def _pandas_column(name: str, column: Any) -> pl.Series:
+    series = _pandas_series(name, column)
+    return as_strings(series).cast(pl.Categorical) if column.dtype.name == "category" else series
 
 
 def _pandas_series(name: str, column: Any) -> pl.Series:
@@ -64,8 +72,7 @@ def _pandas_series(name: str, column: Any) -> pl.Series:
         column = column.dt.tz_convert(None)
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return _series(name, column.to_numpy())
-    series = _series(name, column.to_numpy(dtype=object, na_value=None))
-    return series.cast(pl.String) if column.dtype.name == "category" and not series.dtype.is_numeric() else series
+    return _series(name, column.to_numpy(dtype=object, na_value=None))
 
 
 def _series(name: str, values: np.ndarray) -> pl.Series:

@@ -1,5 +1,6 @@
 """A table's cells as they were written, and where each row came from."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,8 +10,10 @@ from trivium._inputs.arrays import Integers
 from trivium.tables import limits
 from trivium.tables.cells import unpadded
 from trivium.tables.layout import Layout
-from trivium.tables.names import distinct_names
+from trivium.tables.names import distinct_names, require_usable
 from trivium.tables.wording import counted, quoted
+
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|合计|总计):?")
 
 
 @dataclass
@@ -29,14 +32,16 @@ class Grid:
         return f"{self.unit} {self.lines[row]}"
 
     def tidy(self, layout: Layout | None = None) -> "Grid":
-        """Take off the padding and the blank rows; with a layout, name the columns and drop repeats of the header."""
+        """Take off the padding and the blank rows; with a layout, name the columns and drop what is not data."""
         limits.require_at_most(self.cells.width, limits.COLUMNS, "columns")
+        require_usable((layout and layout.names) or self.cells.columns)
         self.cells = unpadded(self.cells)
         if layout:
             self.notes += layout.describe(self.unit)
             self.has_header = layout.names is not None
             self._drop(pl.all_horizontal(pl.all().is_null()), "with no values")
             self._name_columns(layout.names)
+            self._drop_totals()
         if self.cells.is_empty():
             raise ValueError("the table has no rows" + (", only a header" if layout else ""))
         sizes = self.cells.select(pl.col(pl.String).str.len_bytes().max())
@@ -56,6 +61,13 @@ class Grid:
         self.cells.columns = distinct_names(" ".join(name.split()) for name in names)
         margins = [column.name for column, name in zip(self.cells, names, strict=True) if not (name or column.count())]
         self.cells = self.cells.drop(pl.selectors.by_name(margins))
+
+    def _drop_totals(self) -> None:
+        """A last row that starts with a word such as Total, which no other row of that column has."""
+        last = self.cells.row(-1) if len(self.cells) > 2 else ()
+        at = next((at for at, cell in enumerate(last) if cell), None)
+        if at is not None and _TOTAL.fullmatch(last[at]) and (self.cells.to_series(at) == last[at]).sum() == 1:
+            self._drop(pl.nth(at).eq_missing(last[at]), "of totals")
 
     def _drop(self, condition: pl.Expr, reason: str) -> None:
         unwanted = self.cells.select(condition).to_series()

@@ -46,6 +46,11 @@ def find_column(names: Sequence[str], wanted: str | int) -> str:
     raise ValueError(f"there is no column {quoted(wanted)}. {hint}")
 
 
+def require_usable(names: Iterable[str]) -> None:
+    if patterns := [name for name in names if name.startswith("^") and name.endswith("$")]:
+        raise ValueError(f"rename column {listed(patterns)}: Polars takes a name from ^ to $ for a pattern")
+
+
 def distinct_names(names: Iterable[str]) -> list[str]:
     """Every column gets a name of its own: an unnamed third is "column3", and a second "x" is "x_2"."""
     names = list(names)

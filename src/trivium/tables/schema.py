@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
-from trivium._inputs.parameters import BOOLEAN, NONE, Rule, instance_of, one_of
+from trivium._inputs.parameters import BOOLEAN, NONE, instance_of, one_of
 from trivium._inputs.state import SavedState
 from trivium.tables.cell_types import DAY_FORMATS
 from trivium.tables.cells import STRING, CellType
@@ -13,8 +13,6 @@ from trivium.tables.names import match_names
 from trivium.tables.wording import counted
 
 TEXT = instance_of(str, "a str")
-
-_UNIT = Rule(lambda unit: isinstance(unit, str) and len(unit) <= 1 and unit not in list("[]^\\"), "a sign")
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class Schema:
                 each.value("kind", one_of("number", "date", "string")),
                 tuple(each.strings("gaps")),
                 each.value("decimal", one_of(".", ",")),
-                each.value("unit", _UNIT),
+                each.value("unit", TEXT),
                 each.value("day_format", one_of(*DAY_FORMATS)),
             )
             for each in state.groups("types")

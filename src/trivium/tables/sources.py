@@ -29,7 +29,7 @@ Source = str | os.PathLike[str]
 _SIGNATURES = {
     "parquet": rb"PAR1",
     "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "jsonl": rb'(\xef\xbb\xbf|\xff\xfe)?[\s\0]*\{[\s\0]*"',
+    "jsonl": rb'(\xef\xbb\xbf|\xff\xfe)?[\s\0[]*\{[\s\0]*"',
     "csv": rb"",
 }
 
@@ -95,6 +95,8 @@ def _read_parquet(path: Path, options: ReadOptions) -> Grid:
 def _read_json_lines(path: Path, options: ReadOptions) -> Grid:
     with open_text(path, options.encoding) as text:
         content = text.read()
+    if content.lstrip().startswith("["):
+        return _typed_grid(pl.read_json(content.encode(), infer_schema_length=None), "JSON")
     grid = _typed_grid(pl.read_ndjson(content.encode(), infer_schema_length=None), "JSON Lines")
     grid.lines = 1 + np.flatnonzero([bool(line.strip()) for line in content.split("\n")])
     grid.unit = "line"
