@@ -7,7 +7,7 @@ from scipy import sparse
 
 from trivium._inputs.arrays import Doubles, Floats, kernel_floats, require_finite
 from trivium._inputs.parameters import one_of
-from trivium.neighbors.costs import most_measured, scan_cost, tree_cost
+from trivium.neighbors.costs import FEW_ROWS, most_measured, scan_cost, tree_cost
 from trivium.neighbors.index import Index, Neighborhoods, Rows
 from trivium.neighbors.metric_names import Measure
 from trivium.neighbors.metrics import Metric
@@ -22,7 +22,7 @@ _PROBES = 24
 _SMALLEST_SAMPLE, _SAMPLE_GROWTH = 256, 8
 #: A search of all the points looks at no fewer than this many times what it does in a sample of them.
 _LEAST_GROWTH = 1.3
-_FEW_ROWS, _FEW_VALUES = 512, 2**17
+_FEW_VALUES = 2**17
 
 
 class Hints(NamedTuple):
@@ -47,7 +47,7 @@ def build_index(points: Any, measure: Measure, hints: Hints) -> Index:
     if hints.algorithm != "auto":
         return TreeIndex(points, metric)
     hints = hints._replace(k=min(hints.k, len(points)))
-    is_small = len(points) < _FEW_ROWS or (points.size <= _FEW_VALUES and not _tree_must_win(points, metric, hints.k))
+    is_small = len(points) < FEW_ROWS or (points.size <= _FEW_VALUES and not _tree_must_win(points, metric, hints.k))
     return (
         ScanAtFirst(points, metric, hints)
         if is_small and ScanAtFirst.allowance > 0
@@ -81,7 +81,7 @@ def faster_index(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | Sc
 
 
 def _tree_must_win(points: Floats, metric: Metric, k: int) -> bool:
-    return tree_cost(points, metric, k, most_measured(points, k)) < scan_cost(points, metric, k)
+    return tree_cost(points, metric, k, most_measured(points, metric, k)) < scan_cost(points, metric, k)
 
 
 def _sample_sizes(n_rows: int, k: int) -> list[int]:

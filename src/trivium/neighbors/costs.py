@@ -1,37 +1,56 @@
 """What one query costs in each structure, in nanoseconds on one core.
 
-The figures were fitted to timings with AVX2. Only their ratio matters, and only where the two are close.
+The figures were fitted to timings with AVX2. Only their ratio matters, and only where the two are close:
+the tree's cost spans orders of magnitude with how well it prunes. The `knn` benchmarks check the choice.
 """
 
 import math
+from typing import NamedTuple
 
 from trivium._inputs.arrays import Floats
 from trivium.neighbors.metrics import Metric
 
-_CACHE_BYTES = 2**22
+#: Below this many rows the scan has no integer filter, and so little to compile.
+FEW_ROWS = 512
+
+_CACHE_BYTES = 2**24
 
 
-def _power_cost(metric: Metric) -> float:
-    """Other powers than these take a call of `pow` for each coordinate that is measured exactly."""
-    return 0 if metric.p in (1, 2, math.inf) else 20
+class _PerValue(NamedTuple):
+    """For each coordinate: of a point that is only looked at, and of one of the k that are kept."""
+
+    scan_looks: float
+    scan_keeps: float
+    tree_looks: float
+    tree_keeps: float
+
+
+_BY_EXPONENT = {
+    1: _PerValue(0.02, 3.5, 0.28, 7),
+    2: _PerValue(0.009, 2.2, 0.22, 3.6),
+    math.inf: _PerValue(0.35, 4.6, 0.28, 8),
+}
+_OTHER_EXPONENTS = _PerValue(0.09, 60, 0.6, 160)
 
 
 def scan_cost(points: Floats, metric: Metric, k: int) -> float:
-    """A cheap bound for every point, and real work for each of the few times k that pass it."""
-    n_rows, n_columns = points.shape
-    looseness = 1 if metric.p <= 2 else 3
-    bounding = n_rows * (n_columns + 24) * 0.0065
-    return 2000 + looseness * (bounding + k * (700 + 3 * n_columns)) + k * n_columns * _power_cost(metric)
+    (n_rows, n_columns), each = points.shape, _BY_EXPONENT.get(metric.p, _OTHER_EXPONENTS)
+    look = 0.17 + n_columns * each.scan_looks if n_rows >= FEW_ROWS else 20 + n_columns * max(0.15, each.scan_looks)
+    return 2200 + n_rows * look + k * (25 * math.log2(n_rows) + n_columns * each.scan_keeps)
 
 
 def tree_cost(points: Floats, metric: Metric, k: int, measured: float) -> float:
     """`measured` is the number of points that the search looks at."""
-    n_columns = points.shape[1]
-    per_value = 0.35 if points.nbytes < _CACHE_BYTES else 0.6 if points.nbytes < 4 * _CACHE_BYTES else 1
-    return measured * (n_columns + 5) * per_value + k * (30 + n_columns * _power_cost(metric))
+    n_columns, each = points.shape[1], _BY_EXPONENT.get(metric.p, _OTHER_EXPONENTS)
+    fetch = 0.35 * min(1, points.nbytes / _CACHE_BYTES)
+    kept_for_a_while = k * math.log2(1 + measured / k) / 5
+    return measured * (2 + n_columns * (each.tree_looks + fetch)) + kept_for_a_while * (
+        15 + n_columns * each.tree_keeps
+    )
 
 
-def most_measured(points: Floats, k: int) -> float:
+def most_measured(points: Floats, metric: Metric, k: int) -> float:
     """How many points a tree looks at if the data fills all of its dimensions, which is the worst case."""
     n_rows, n_columns = points.shape
-    return min(1.5 * n_rows, 40 * math.sqrt(k) * 1.6 ** min(n_columns, 64) + 4 * k)
+    per_column = 1.6 if metric.p >= 2 else 1.85  # a pointed ball reaches more boxes
+    return min(1.5 * n_rows, 40 * math.sqrt(k) * per_column ** min(n_columns, 64) + 4 * k)
