@@ -4,6 +4,7 @@ import math
 
 from trivium._inputs.arrays import Doubles, Floats
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.lanes import prefetch
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM
 from trivium.neighbors.metrics import LP, Metric
 from trivium.neighbors.scan.definitions import distance, lift_and_length
@@ -38,6 +39,9 @@ def _four_sums_of_squares(points: Floats, queries: Doubles, pairs: Pairs, out: D
 def measure(metric: Metric, points: Floats, lengths: Doubles, queries: Doubles, pairs: Pairs, out: Doubles) -> None:
     summed = len(pairs) & -4 if metric.kind == LP and metric.p == 2 and not len(metric.weights) else 0
     for at in range(0, summed, 4):
+        for ahead in range(at + 4, min(at + 8, len(pairs))):
+            for column in range(0, min(points.shape[1], 128), 8):
+                prefetch(points, pairs[ahead, 1] * points.shape[1] + column)
         _four_sums_of_squares(points, queries, pairs[at:], out[at:])
     for at in range(len(pairs)):
         if at < summed and SMALLEST_SOUND_SUM <= out[at] < math.inf:
