@@ -50,7 +50,8 @@ def by_sorting(points, queries, k):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", METRICS)
-def test_every_metric_on_every_shape_of_data(name, shape):
+def test_every_metric_on_every_shape_of_data(name, shape, monkeypatch):
+    monkeypatch.setattr("trivium.neighbors.scan.index._LEAST_GUESSED_QUERIES", 1)
     random = np.random.default_rng(0)
     data = SHAPES[shape](random, (600 + 7, 5))
     metric = metric_for(name, random, 5)
@@ -143,6 +144,14 @@ def test_large_k(k):
     np.testing.assert_array_equal(
         ScanIndex(points, EUCLIDEAN).nearest(queries, k, None), by_sorting(points, queries, k)
     )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_neighbours_in_adjacent_rows_defeat_the_guessed_cuts_and_are_still_found(dtype):
+    centres = normal(500, 8)
+    points = (centres.repeat(6, axis=0) + normal(3000, 8, seed=1) / 100).astype(dtype)
+    found = ScanIndex(points, EUCLIDEAN).nearest(centres.astype(dtype), 10, 1)
+    np.testing.assert_array_equal(found, by_sorting(points, centres.astype(dtype), 10))
 
 
 def _with(data, place, values):

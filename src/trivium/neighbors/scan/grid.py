@@ -18,10 +18,13 @@ from trivium.neighbors.scan.copies import Ranks
 from trivium.neighbors.scan.encode import SEGMENT_COLUMNS, encode, set_limits
 from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.products import PANEL_BYTES
-from trivium.neighbors.scan.space import NO_LENGTHS, Space, aligned_zeros
+from trivium.neighbors.scan.space import NO_LENGTHS, Space
 from trivium.neighbors.scan.sweep import CHUNK, GROUP, SEGMENT_ROWS, sweep
 
 _SAMPLE_ROWS = 1024
+
+#: A lane holds this much more than 99% of the sample's sums, so that about one in 10,000 wraps round.
+_WRAP_MARGIN = 1.22
 _VALUES_PER_BLOCK = 2**20
 
 
@@ -57,7 +60,7 @@ def _centre_and_scale(space: Space, ranks: Ranks, resolution: Resolution) -> tup
     if space.power == 2:
         gaps = np.diff(sample.clip(2 * low, 2 * high), axis=0) * (scale * space.stretches)
         sums = np.add.reduceat(gaps * gaps / 2, np.arange(0, gaps.shape[1], SEGMENT_COLUMNS), axis=1)
-        large = 1.22 * np.sort(sums, axis=0)[len(sums) * 99 // 100 :][:1].max(initial=0)
+        large = _WRAP_MARGIN * np.sort(sums, axis=0)[len(sums) * 99 // 100 :][:1].max(initial=0)
         scale /= math.sqrt(max(1, large / np.iinfo(resolution.lane).max))
     return low + high, float(scale) if 2.0**-900 < scale < 2.0**900 else 1.0
 

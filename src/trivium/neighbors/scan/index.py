@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from trivium._inputs.arrays import Floats, kernel_floats, require_finite
+from trivium._inputs.arrays import Floats, aligned_zeros, kernel_floats, require_finite
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.metrics import COSINE, Metric
@@ -19,7 +19,7 @@ from trivium.neighbors.scan.answers import Answers, Nearest, Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
 from trivium.neighbors.scan.grid import COARSE, FINE, Grid, GridQueries, Resolution
 from trivium.neighbors.scan.refine import Measurer, Refiner
-from trivium.neighbors.scan.space import Space, aligned_zeros
+from trivium.neighbors.scan.space import Space
 from trivium.neighbors.scan.sweep import CHUNK, GROUP, every_pair
 
 #: Fewer points than this do not repay a grid.
@@ -27,6 +27,9 @@ _LEAST_GRID_ROWS = 512
 
 #: A search of no more pairs than this skips the first stage, and one of no more coordinates the second too.
 _LEAST_SWEPT_PAIRS, _LEAST_ESTIMATED_WORK = 2**12, 2**18
+
+#: Fewer queries than this do not repay the second pass that a wrong guess needs.
+_LEAST_GUESSED_QUERIES = 32
 
 _CACHED_CODES = 2**17
 _NO_RANKS = frozen(np.empty(0, np.uint32))
@@ -81,26 +84,37 @@ class ScanIndex(Scan):
 
     def _search(self, queries: Any, answers: Answers) -> Iterator[None]:
         queries = kernel_floats(queries if isinstance(queries, np.ndarray) else queries.toarray())
-        if isinstance(answers, Nearest) and self._metric.kind == COSINE and not queries.any(axis=1).all():
-            # A zero vector is at 1 from every point. Searching for it would measure them all to find that out.
-            zero = ~queries.any(axis=1)
-            yield from self._search(np.where(zero[:, None], 1, queries), answers)
-            answers.distances[zero], answers.rows[zero] = 1, np.arange(answers.k)[::-1]
-            return
-        n_rows, few_pairs = len(self._points), len(queries) * len(self._points) <= _LEAST_SWEPT_PAIRS
-        search: Measurer
-        if self._grid and not few_pairs:
-            search = Refiner(self._space, queries, answers)
-            yield from self._sweep(self._grid, search, answers.k)
+        if not self._grid or len(queries) * len(self._points) <= _LEAST_SWEPT_PAIRS:
+            yield from self._offer_all(queries, answers)
+        elif isinstance(answers, Nearest):
+            yield from self._find_nearest(self._grid, queries, answers)
         else:
-            estimating = self._space.is_normed and n_rows * queries.size > _LEAST_ESTIMATED_WORK
-            search = (Refiner if estimating else Measurer)(self._space, queries, answers)
-            for pairs in every_pair(len(queries), n_rows, self._ranks, rank_limit(answers.k), search.batch):
-                search.offer(pairs)
-                yield
+            yield from self._sweep(self._grid, Refiner(self._space, queries, answers), 0, guessing=False)
+
+    def _offer_all(self, queries: Floats, answers: Answers) -> Iterator[None]:
+        estimating = self._space.is_normed and len(self._points) * queries.size > _LEAST_ESTIMATED_WORK
+        search = (Refiner if estimating else Measurer)(self._space, queries, answers)
+        for pairs in every_pair(len(queries), len(self._points), self._ranks, rank_limit(answers.k), search.batch):
+            search.offer(pairs)
+            yield
         yield from search.finish()
 
-    def _sweep(self, grid: Grid, search: Refiner, k: int) -> Iterator[None]:
+    def _find_nearest(self, grid: Grid, queries: Floats, answers: Nearest) -> Iterator[None]:
+        k, zero = answers.k, None
+        if self._metric.kind == COSINE:
+            # A zero vector is at 1 from every point, and a search would measure them all to find that out.
+            zero = ~queries.any(axis=1)
+            queries = np.where(zero[:, None], 1, queries)
+        search, guessing = Refiner(self._space, queries, answers), len(queries) >= _LEAST_GUESSED_QUERIES
+        yield from self._sweep(grid, search, k, guessing=guessing)
+        if guessing and len(wrong := search.wrong_guesses()):
+            again = Nearest(answers.distances[wrong], answers.rows[wrong])
+            yield from self._sweep(grid, Refiner(self._space, queries[wrong], again), k, guessing=False)
+            answers.distances[wrong], answers.rows[wrong] = again.distances, again.rows
+        if zero is not None:
+            answers.distances[zero], answers.rows[zero] = 1, np.arange(k)[::-1]
+
+    def _sweep(self, grid: Grid, search: Refiner, k: int, *, guessing: bool) -> Iterator[None]:
         n_queries, n_columns = search.queries.shape
         step = min(16, max(1, _CACHED_CODES // (CHUNK * n_columns)))
         pairs = np.empty((GROUP * step * CHUNK + min(search.batch, n_queries * len(self._points)), 2), np.intp)
@@ -109,8 +123,9 @@ class ScanIndex(Scan):
         order = self._scattered if k else np.arange(len(self._scattered))
         for start, stop in self._rounds(n_queries, k):
             tile = ruled_out = 0
+            cuts = search.guess(start / len(order)) if guessing else search.cuts
             while True:
-                count, tile = on_grid.sweep(search.cuts, limit, order[start:stop], step, tile, pairs)
+                count, tile = on_grid.sweep(cuts, limit, order[start:stop], step, tile, pairs)
                 ruled_out += search.offer(pairs[:count])
                 yield
                 if not tile:
@@ -122,6 +137,7 @@ class ScanIndex(Scan):
             if on_grid.grid.resolution is COARSE and saved > 0:
                 finer = self._finer(grid.finer_for(search.queries), worth_building=saved > 5 * n_columns)
                 on_grid = GridQueries(finer, search.queries) if finer else on_grid
+        yield from search.finish()
 
     def _rounds(self, n_queries: int, k: int) -> Iterator[tuple[int, int]]:
         """Ranges of chunks between which the cuts are tightened: short at first, when the cuts shrink fastest."""

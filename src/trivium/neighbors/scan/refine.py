@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles, Floats
+from trivium._inputs.arrays import Doubles, Floats, aligned_zeros
+from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE
 from trivium.neighbors.scan.answers import Answers
 from trivium.neighbors.scan.estimate import PLAIN_POWERS, shortlist
 from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.held import MOST_HELD, hold_back, list_held, no_keys
 from trivium.neighbors.scan.measure import measure
-from trivium.neighbors.scan.space import Space, aligned_zeros
+from trivium.neighbors.scan.space import Space
 
 
 class Measurer:
@@ -55,6 +56,23 @@ class Refiner(Measurer):
         self.cuts: Doubles = np.full(len(queries), math.inf) if answers.k else space.cuts(answers.radii, self._margin)
         self._n_held = answers.k if answers.k <= MOST_HELD else 0
         self._keys = no_keys(len(queries), self._n_held)
+        self._guesses = np.full(len(queries), math.inf)
+
+    def guess(self, share: float) -> Doubles:
+        """Cuts that will very likely prove wide enough, once this share of the points has been seen in random order.
+
+        That share holds few of the k nearest, so the kth will be nearer than one of the first few so far.
+        """
+        expected = (self._answers.k - 1) * share
+        rank = math.ceil(expected + 2.5 * math.sqrt(expected * (1 - share)) + 1)
+        if rank < self._n_held:
+            factor, extra = self._margin  # twice, so that a guess survives a tie
+            np.minimum(self._guesses, self._keys[:, rank - 1] * factor**2 + 2 * factor * extra, out=self._guesses)
+        return np.minimum(self._guesses, self.cuts)
+
+    def wrong_guesses(self) -> Rows:
+        """After `finish`, the queries whose guesses may have hidden a neighbour."""
+        return np.flatnonzero(self._space.cuts(self._answers.radii, self._margin) > self._guesses)
 
     def offer(self, pairs: Pairs) -> int:
         space, margin, cuts, estimates = self._space, self._margin, self.cuts, np.empty(len(pairs))

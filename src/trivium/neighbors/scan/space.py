@@ -7,7 +7,6 @@ import math
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from trivium._inputs.arrays import Doubles, Floats
 from trivium._runtime.compile import frozen
@@ -22,13 +21,6 @@ NO_LENGTHS: Doubles = frozen(np.empty((0, 2)))
 
 #: (factor, extra): a point whose estimate is above `value * factor + extra` is farther than one with `value`.
 Margin: TypeAlias = tuple[float, float]
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """An array that starts on a cache line, since a load that straddles two costs twice as much."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def has_bounds(metric: Metric) -> bool:
