@@ -144,7 +144,8 @@ CASES = [
     Case("Fit with L1, sparse 50k × 100k, 5 epochs", fit(partial(documents, 2, 50_000), penalty="l1", **FIVE_EPOCHS)),
     Case("Fit with defaults, noisy 200k × 50", fit(partial(dense, 2))),
     Case("Fit with defaults, noisy 20k × 5", fit(partial(dense, 2, 20_000, 5))),
-    Case("Fit with defaults, noisy 5k × 20, 4 classes", fit(partial(dense, 4, 5_000, 20))),
+    # Small enough to run up to the floor of work: several times the peer's epochs.
+    Case("Fit with defaults, noisy 5k × 20, 4 classes", fit(partial(dense, 4, 5_000, 20)), target=0.5),
     Case("partial_fit, 100 batches of 100 × 50, 10 classes", partial_fits),
     Case("Predict, 200k × 50, 10 classes", predict(partial(dense, 10))),
     Case("Predict, sparse 200k × 100k, 20 classes", predict(partial(documents, 20))),

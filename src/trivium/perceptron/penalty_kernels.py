@@ -15,6 +15,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats
 from trivium._runtime.compile import helper
+from trivium._runtime.hints import keep_rolled
 from trivium.perceptron.row_kernels import Index, cell, feature_at
 
 Penalty: TypeAlias = Any
@@ -86,10 +87,15 @@ def catch_up(
 ) -> None:
     """Apply to one feature the L1 penalty of the visits that it missed before visit `now`."""
     decay, l1, paid, settled = penalty
-    missed, settled[np.uintp(feature)] = now - settled[np.uintp(feature)], now
-    for k in range(len(planes) if missed > 0 else 0):
+    missed = -1
+    for k in range(len(planes)):
+        keep_rolled()
         plane, where = planes[k], cell(columns, k, feature)
-        if weights[where] != 0:
+        if weights[where] == 0:  # it stays so until an update, which brings `settled` up to date
+            continue
+        if missed < 0:
+            missed, settled[np.uintp(feature)] = now - settled[np.uintp(feature)], now
+        if missed > 0:
             stored, payment, excess = after_absence(np.float64(weights[where]), plane.scale, missed, decay, l1)
             _set_weight(columns, weights, lag, k, feature, stored, plane.clock)
             paid[where] -= payment
@@ -140,18 +146,15 @@ def apply_l1(
     for k in range(len(planes)):
         plane = planes[k]
         plane.owed += l1
+        owed, scale, clock = plane.owed, plane.scale, plane.clock
         for at in range(start, stop):
             feature = feature_at(columns, start, at)
             where = cell(columns, k, feature)
             old = weights[where]
-            if old > 0:
-                new = max(0.0, old - (plane.owed + paid[where]) / plane.scale)
-            elif old < 0:
-                new = min(0.0, old + (plane.owed - paid[where]) / plane.scale)
-            else:
-                continue
-            _set_weight(columns, weights, lag, k, feature, new, plane.clock)
-            paid[where] += plane.scale * (weights[where] - old)
+            sign = math.copysign(1.0, old)  # signs are unpredictable, so there is no branch on them
+            new = sign * (old != 0) * max(0.0, abs(old) - (owed + sign * paid[where]) / scale) + 0.0
+            _set_weight(columns, weights, lag, k, feature, new, clock)
+            paid[where] += scale * (weights[where] - old)
     if columns is not None:
         for at in range(start, stop):
             settled[columns[at]] = now + 1
