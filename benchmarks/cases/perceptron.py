@@ -142,6 +142,10 @@ CASES = [
     Case("Fit with L2, 50k × 50, 5 epochs", fit(partial(dense, 2, 50_000), penalty="l2", **FIVE_EPOCHS)),
     Case("Fit with L1, 50k × 50, 5 epochs", fit(partial(dense, 2, 50_000), penalty="l1", **FIVE_EPOCHS)),
     Case("Fit with L1, sparse 50k × 100k, 5 epochs", fit(partial(documents, 2, 50_000), penalty="l1", **FIVE_EPOCHS)),
+    Case(
+        "Fit with elastic net, sparse 50k × 100k, 5 epochs",
+        fit(partial(documents, 2, 50_000), penalty="elasticnet", **FIVE_EPOCHS),
+    ),
     Case("Fit with defaults, noisy 200k × 50", fit(partial(dense, 2))),
     Case("Fit with defaults, noisy 20k × 5", fit(partial(dense, 2, 20_000, 5))),
     # Small enough to run up to the floor of work: several times the peer's epochs.

@@ -106,6 +106,14 @@ def test_l1_reaches_the_weights_that_a_sparse_row_skips(layout, alpha, l1_ratio)
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_threads_change_nothing_under_a_penalty(monkeypatch, layout):
+    X, y = noisy(n_classes=9, density=0.3)
+    monkeypatch.setattr(planes_module, "_PRODUCTS_PER_THREAD", 1000)
+    options = {"penalty": "elasticnet", "alpha": 0.01, "max_iter": 3, "tol": None}
+    assert_same_model(*(Perceptron(n_jobs=n_jobs, **options).fit(layout(X), y) for n_jobs in (1, 3)))
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 def test_threads_and_the_length_of_kernel_calls_change_nothing(monkeypatch, layout):
     X, y = noisy(3000, n_classes=9, density=0.9)
     alone = Perceptron(max_iter=3, tol=None, n_jobs=1).fit(layout(X), y)

@@ -267,6 +267,7 @@ class DualPerceptron(BasePerceptron):
     def _restore(self, state: SavedState) -> None:
         super()._restore(state)
         n_planes, n_rows = len(self.intercept_), state.value("n_rows", integer(1))
+        state.require(n_rows < 2**31, "n_rows", "is more than a fit can have had")
         state.require(
             self.kernel != "precomputed" or n_rows == self.n_features_in_, "n_rows", "is not the kernel's size"
         )

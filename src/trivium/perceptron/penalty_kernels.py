@@ -3,7 +3,8 @@
 L2 multiplies every weight by `decay` at each visit, so a plane holds its weights divided by a running `scale`.
 L1 is the cumulative penalty of Tsuruoka, Tsujii and Ananiadou (2009): a weight moves toward zero by what the
 plane is `owed` less what that weight has `paid`. A sparse row leaves most weights unvisited; they catch up, in
-closed form, when they are next needed, and so end where dense rows would have put them.
+closed form, when they are next needed, and so end where dense rows would have put them. That is done for one
+plane at a time.
 
 `penalty` is (decay, the L1 penalty of one visit, paid, settled); `settled` has each feature's last visit.
 """
@@ -15,7 +16,6 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats
 from trivium._runtime.compile import helper
-from trivium._runtime.hints import keep_rolled
 from trivium.perceptron.row_kernels import Index, cell, feature_at
 
 Penalty: TypeAlias = Any
@@ -82,31 +82,48 @@ def after_absence(stored: float, scale: float, n: int, decay: float, l1: float) 
 
 
 @helper
-def catch_up(
-    columns: Index, feature: int, now: int, weights: Floats, lag: Doubles, planes: Any, penalty: Penalty
+def _catch_up(
+    columns: Index, feature: int, now: int, weights: Floats, lag: Doubles, plane: Any, penalty: Penalty
 ) -> None:
-    """Apply to one feature the L1 penalty of the visits that it missed before visit `now`."""
+    """Apply to one weight the L1 penalty of the visits that it missed before visit `now`."""
     decay, l1, paid, settled = penalty
-    missed = -1
-    for k in range(len(planes)):
-        keep_rolled()
-        plane, where = planes[k], cell(columns, k, feature)
-        if weights[where] == 0:  # it stays so until an update, which brings `settled` up to date
-            continue
-        if missed < 0:
-            missed, settled[np.uintp(feature)] = now - settled[np.uintp(feature)], now
-        if missed > 0:
-            stored, payment, excess = after_absence(np.float64(weights[where]), plane.scale, missed, decay, l1)
-            _set_weight(columns, weights, lag, k, feature, stored, plane.clock)
-            paid[where] -= payment
-            lag[np.uintp(k), np.uintp(feature)] += excess
+    where = cell(columns, 0, feature)
+    if weights[where] == 0:  # it stays so until an update, which brings `settled` up to date
+        return
+    missed, settled[np.uintp(feature)] = now - settled[np.uintp(feature)], now
+    if missed > 0:
+        stored, payment, excess = after_absence(np.float64(weights[where]), plane.scale, missed, decay, l1)
+        _set_weight(columns, weights, lag, 0, feature, stored, plane.clock)
+        paid[where] -= payment
+        lag[0, np.uintp(feature)] += excess
+
+
+@helper
+def staleness(
+    values: Floats, columns: Index, start: int, stop: int, now: int, weights: Floats, plane: Any, penalty: Penalty
+) -> float:
+    """The most that catching up could change a sparse row's score. If the row is right by more, that can wait."""
+    _, l1, _, settled = penalty
+    total = 0.0
+    for at in range(start, stop):
+        feature = np.uintp(columns[np.uintp(at)])
+        total += abs(values[np.uintp(at)]) * min(abs(weights[feature, 0]) * plane.scale, l1 * (now - settled[feature]))
+    return 1.001 * total
+
+
+@helper
+def catch_up_row(
+    columns: Index, start: int, stop: int, now: int, weights: Floats, lag: Doubles, plane: Any, penalty: Penalty
+) -> None:
+    for at in range(start, stop):
+        _catch_up(columns, columns[np.uintp(at)], now, weights, lag, plane, penalty)
 
 
 @helper(inline=False)
 def catch_up_all(columns: Index, now: int, weights: Floats, lag: Doubles, planes: Any, penalty: Penalty) -> None:
     if columns is not None:
         for feature in range(len(penalty[3])):
-            catch_up(columns, feature, now, weights, lag, planes, penalty)
+            _catch_up(columns, feature, now, weights, lag, planes[0], penalty)
 
 
 @helper

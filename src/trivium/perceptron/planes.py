@@ -5,6 +5,7 @@ state as advancing over the whole, so the state can travel to data that is strea
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -107,6 +108,12 @@ class Planes:
     def put(self, part: "Planes") -> None:
         for array, new in zip(vars(self).values(), vars(part).values(), strict=True):
             array[_as_slice(part.tallies["number"])] = new
+
+    def lay_out_for(self, X: Any) -> None:
+        """Take the memory order that the kernel wants for these rows, and float64 if they have it."""
+        dense, dtype = isinstance(X, np.ndarray), np.promote_types(self.stored.dtype, X.dtype)
+        self.stored, self.paid = _laid_out(self.stored, dense, dtype), _laid_out(self.paid, dense, dtype)
+        self.lag = np.ascontiguousarray(self.lag)
 
     def latest(self) -> tuple[Floats, Doubles]:
         """Weights and intercepts."""
@@ -214,47 +221,51 @@ def advance(
     The numbers in `order` are not checked. Threads take different planes, so they cannot change the result.
     """
     X, dense = block.X, isinstance(block.X, np.ndarray)
-    dtype = np.promote_types(planes.stored.dtype, X.dtype)
     if rule.l1 and not planes.paid.size:
         planes.paid = np.zeros_like(planes.stored)
-        planes.tallies["owed"] = 0
     if active is None:
         active = planes.tallies["number"]
     cost = row_cost(X) * len(active) * (8 if rule.l1 else 1)
-    n_parts = min(len(active) // 2, len(order) * cost // _PRODUCTS_PER_THREAD)
-    n_parts = min(n_parts, thread_count(n_jobs)) if n_parts > 1 else 1
+    n_threads = min(len(active) // 2, len(order) * cost // _PRODUCTS_PER_THREAD)
+    n_threads = min(n_threads, thread_count(n_jobs)) if n_threads > 1 else 1
+    n_parts = len(active) if rule.l1 and not dense else n_threads  # see `penalty_kernels`
+
+    planes.lay_out_for(X)  # first, so that parts are copied without transposing
     whole = n_parts == 1 and len(active) == len(planes.tallies)
     parts = [planes] if whole else [planes.take(numbers) for numbers in np.array_split(active, n_parts)]
-    for part in (planes, *parts):
-        part.stored, part.paid = _laid_out(part.stored, dense, dtype), _laid_out(part.paid, dense, dtype)
-        part.lag = np.ascontiguousarray(part.lag)
-
-    data = (*_kernel_rows(X), frozen(block.codes), _NO_WEIGHTS if block.weights is None else frozen(block.weights))
-    settings = float(rule.eta), float(rule.intercept_feature), float(rule.threshold or 0), rule.threshold is not None
-    decay = float(dtype.type(max(0.0, 1 - rule.l2 * rule.eta)))
     logs = tuple((given or Log(0, 0, 0)).arrays for given in (pocket, log)) if pocket or log else None
 
-    def visit(part: Planes, rows: Integers) -> bool:
-        stored, paid = (part.stored, part.paid) if dense else (part.stored.T, part.paid.T)
-        penalty = None
-        if rule.penalised or (part.tallies["scale"] != 1).any():
-            settled = np.zeros(X.shape[1] if rule.l1 and not dense else 0, np.int64)
-            penalty = decay, float(rule.l1 * rule.eta), paid, settled
-        room = len(part.tallies) + 2 * WIDTH  # also keeps two threads' scratch off one cache line
-        waiting = len(part.tallies), 0 if dense else min(len(rows), _BACKLOG)
-        backlog = np.empty(waiting, np.int64), np.empty(waiting), np.zeros(room, np.int64)
-        scratch = np.empty(room), np.empty(room, np.int64), backlog
-        class_weights = frozen(rule.class_weights)
-        return visit_rows(*data, class_weights, rows, settings, stored, part.lag, part.tallies, *scratch, penalty, logs)
+    def visit(rows: Integers, part: int, _: int) -> bool:
+        return _visit(parts[part], rule, block, rows, logs)
 
     step = max(1, _PRODUCTS_PER_CALL // (cost + 4 * row_cost(X) + 128))  # fetching a row costs more than a plane
     for at in range(0, len(order), step):
-        rows = frozen(order[at : at + step])
-        if not all(map_blocks(lambda p, _, rows=rows: visit(parts[p], rows), n_parts, 1, n_parts)):  # type: ignore[misc]
+        if not all(map_blocks(partial(visit, order[at : at + step]), n_parts, 1, n_threads)):
             refuse_overflow(X)
     if not whole:
         for part in parts:
             planes.put(part)
+
+
+def _visit(planes: Planes, rule: UpdateRule, block: Block, order: Integers, logs: tuple[Any, ...] | None) -> bool:
+    """One call of the kernel."""
+    planes.lay_out_for(block.X)
+    dense, tallies = isinstance(block.X, np.ndarray), planes.tallies
+    stored, paid = (planes.stored, planes.paid) if dense else (planes.stored.T, planes.paid.T)
+    penalty = None
+    if rule.penalised or (tallies["scale"] != 1).any():
+        decay = float(stored.dtype.type(max(0.0, 1 - rule.l2 * rule.eta)))
+        settled = np.zeros(len(stored) if rule.l1 and not dense else 0, np.int64)
+        penalty = decay, float(rule.l1 * rule.eta), paid, settled
+
+    row_weights = _NO_WEIGHTS if block.weights is None else block.weights
+    rows = *_kernel_rows(block.X), frozen(block.codes), frozen(row_weights), frozen(rule.class_weights), frozen(order)
+    settings = float(rule.eta), float(rule.intercept_feature), float(rule.threshold or 0), rule.threshold is not None
+    room = len(tallies) + 2 * WIDTH  # also keeps two threads' scratch off one cache line
+    waiting = len(tallies), 0 if dense else min(len(order), _BACKLOG)
+    backlog = np.empty(waiting, np.int64), np.empty(waiting), np.zeros(room, np.int64)
+    scratch = np.empty(room), np.empty(room, np.int64), backlog
+    return visit_rows(*rows, settings, stored, planes.lag, tallies, *scratch, penalty, logs)
 
 
 def plane_scores(

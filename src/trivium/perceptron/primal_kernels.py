@@ -14,8 +14,9 @@ from trivium.perceptron.penalty_kernels import (
     after_absence,
     apply_l1,
     apply_l2,
-    catch_up,
     catch_up_all,
+    catch_up_row,
+    staleness,
 )
 from trivium.perceptron.prefetch_kernels import prefetch_rows, prefetch_weights
 from trivium.perceptron.row_kernels import (
@@ -121,9 +122,12 @@ def visit_rows(
         row = order[now]
         start, stop = row_span(starts, row, weights)
         code = codes[np.uintp(row)]
-        if penalty is not None and columns is not None:
-            for at in range(start, stop if penalty[1] else start):
-                catch_up(columns, columns[at], now, weights, lag, planes, penalty)
+        if penalty is not None and columns is not None and penalty[1]:
+            plane = planes[0]
+            score = defined_score(values, columns, start, stop, weights, 0, plane.scale, plane.intercept) - threshold
+            margin = score if code == plane.positive else -score
+            if not margin > staleness(values, columns, start, stop, now, weights, plane, penalty):
+                catch_up_row(columns, start, stop, now, weights, lag, plane, penalty)
 
         error = dot_error(weights, largest, all_dots(values, columns, start, stop, weights, scores))
         # Which planes are not clearly right is unpredictable, so they are listed without a branch.
