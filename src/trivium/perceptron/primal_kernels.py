@@ -111,7 +111,7 @@ def visit_rows(
     With None for `logs`, Numba compiles the recording away.
     """
     eta, intercept_feature, threshold, tie_is_negative = rule
-    real = weights.dtype.type
+    real: Any = weights.dtype.type
     largest, threshold_error = largest_weight(columns, weights), abs(threshold) * THRESHOLD_ERROR
     for now in range(len(order)):
         soon = prefetch_rows(values, columns, starts, order, now, weights)
