@@ -32,7 +32,7 @@ def customers(n_rows):
         | {"label": np.where(score + random.normal(size=n_rows) > np.median(score), "yes", "no")}
     )
     path = Path(scratch().name, "customers.csv")
-    frame.with_columns(pl.when(random.random(n_rows) > 0.02).then("x1")).write_csv(path)
+    frame.with_columns(pl.when(pl.Series(random.random(n_rows) > 0.02)).then("x1")).write_csv(path)
     return path
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 # Words such as "None" and "missing" are ordinary answers in a column of words, and gaps only among numbers or dates.
@@ -49,8 +50,8 @@ class CellType:
         elif native_kind(cells) != self.kind:
             cells = as_strings(cells)
         if cells.dtype == pl.String and self.kind == "number":
-            whole = cells.cast(pl.Int64, strict=False)
-            cells = whole if whole.null_count() == cells.null_count() else cells
+            if (plain := _plain_numbers(cells, self.decimal)) is not None:
+                return _without_numeric_gaps(plain, self.gaps), pl.Series(dtype=pl.UInt32)
         if cells.dtype == pl.String:
             cells = without_gaps(cells, self.gaps)
         elif cells.dtype.is_float():
@@ -93,10 +94,12 @@ def as_strings(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
-def unpadded(cells: pl.DataFrame) -> pl.DataFrame:
-    """Text without the space around it, and null where nothing is left."""
+def cleaned(cells: pl.DataFrame) -> pl.DataFrame:
+    """Text without the space around it, and null where nothing is left. Durations become seconds."""
     text = pl.col(pl.String).str.strip_chars(_PADDING)
-    return cells.with_columns(text).with_columns(pl.col(pl.String).replace("", None))
+    seconds = pl.col(pl.Duration).dt.total_seconds(fractional=True)
+    cells = cells.with_columns(text, seconds, pl.col(pl.Null).cast(pl.String))
+    return cells.with_columns(pl.when(pl.col(pl.String) != "").then(pl.col(pl.String)))
 
 
 def without_gaps(cells: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
@@ -116,6 +119,18 @@ def parse_numbers(text: pl.Series, decimal: str, unit: str = "") -> pl.Series:
         number = pl.when(cell.str.contains(_NUMBER[decimal])).then(digits.cast(pl.Float64, strict=False))
         values = text.to_frame("cell").select(number).to_series().alias(text.name)
     return _finite(values)
+
+
+def _plain_numbers(text: pl.Series, decimal: str) -> pl.Series | None:
+    """The usual column, which one cast reads."""
+    if text.head(100).cast(pl.Int64, strict=False).count() == text.head(100).count():
+        whole = text.cast(pl.Int64, strict=False)
+        if whole.count() == text.count():
+            return whole
+    values = text.cast(pl.Float64, strict=False)
+    array = values.to_numpy()
+    is_plain = decimal == "." and np.isfinite(array).sum() == text.count() and (array > np.floor(array)).any()
+    return values if is_plain else None
 
 
 def _finite(values: pl.Series) -> pl.Series:

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d
 
 from trivium.tables import limits
-from trivium.tables.cells import NUMBER_GAPS, STRING_GAPS, CellKind, CellType, as_strings, native_kind, unpadded
+from trivium.tables.cells import NUMBER_GAPS, STRING_GAPS, CellKind, CellType, as_strings, cleaned, native_kind
 from trivium.tables.names import require_usable
 from trivium.tables.wording import listed
 
@@ -36,7 +36,7 @@ def as_frame(X: Any) -> pl.DataFrame:
     require_usable(frame.columns)
     if frame.is_empty():
         raise ValueError("the table is empty")
-    return unpadded(frame.with_columns(pl.col(pl.Null).cast(pl.String), pl.col(pl.Duration).dt.total_seconds()))
+    return cleaned(frame)
 
 
 def as_labels(y: Any) -> pl.Series:

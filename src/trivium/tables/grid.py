@@ -8,7 +8,7 @@ import polars as pl
 
 from trivium._inputs.arrays import Integers
 from trivium.tables import limits
-from trivium.tables.cells import unpadded
+from trivium.tables.cells import cleaned
 from trivium.tables.layout import Layout
 from trivium.tables.names import distinct_names, require_usable
 from trivium.tables.wording import counted, quoted
@@ -35,7 +35,7 @@ class Grid:
         """Take off the padding and the blank rows; with a layout, name the columns and drop what is not data."""
         limits.require_at_most(self.cells.width, limits.COLUMNS, "columns")
         require_usable((layout and layout.names) or self.cells.columns)
-        self.cells = unpadded(self.cells)
+        self.cells = cleaned(self.cells)
         if layout:
             self.notes += layout.describe(self.unit)
             self.has_header = layout.names is not None

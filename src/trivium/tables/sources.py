@@ -106,7 +106,7 @@ def _read_json_lines(path: Path, options: ReadOptions) -> Grid:
 def _typed_grid(frame: pl.DataFrame, description: str) -> Grid:
     while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
-    frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum, pl.Null).cast(pl.String))
+    frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
     frame.columns = distinct_names(name.strip() for name in frame.columns)
     return Grid(frame, np.arange(1, len(frame) + 1), "row", description, usual_decimal=".").tidy()
 

@@ -34,7 +34,7 @@ def writer_for(path: Path) -> Writer:
         case ".parquet":
             return lambda frame, file: frame.write_parquet(file)
         case ".jsonl" | ".ndjson":
-            return lambda frame, file: frame.write_ndjson(file)
+            return lambda frame, file: frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson(file)
         case ".tsv":
             return lambda frame, file: _as_text(frame).write_csv(file, separator="\t")
         case ".csv" | ".txt" | "":
@@ -48,8 +48,6 @@ def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
     for column, name in zip(frame, distinct_names(_defused(pl.Series(frame.columns))), strict=True):
         if is_nested(column):
             column = pl.Series([None if cell is None else str(cell) for cell in column.to_list()], dtype=pl.String)
-        elif column.dtype == pl.Duration:
-            column = column.dt.to_string()
         columns.append((_defused(column) if column.dtype == pl.String else column).alias(name))
     return pl.DataFrame(columns)
 
