@@ -119,6 +119,18 @@ def test_large_codes_beside_gaps_stay_distinct(frame):
     assert CategoricalNB().fit(frame({"a": [*codes, None]}), [0, 1, 1]).categories_[0].tolist() == codes
 
 
+def test_intervals_are_categories():
+    X = pd.DataFrame({"age": pd.cut([5, 15, 16, 99], [0, 10, 20])})
+    model = CategoricalNB().fit(X, [0, 1, 1, 0])
+    assert model.categories_[0].tolist() == ["(0, 10]", "(10, 20]"]
+    assert model.explain(X.iloc[1]).terms[0].frequencies[1].count == 2
+
+
+def test_a_spread_beyond_float64_is_refused():
+    with pytest.raises(ValueError, match="too large"):
+        GaussianNB().fit([[-1.7e308], [1.7e308]], [0, 1])
+
+
 @pytest.mark.parametrize("kind", [CategoricalNB, BernoulliNB])
 def test_alpha_for_each_feature(kind):
     X, y = table(2)

@@ -19,7 +19,8 @@ from trivium._inputs.features import check_features
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 
-#: A cell's meaning. Equal numbers are one value whatever their type, and a date is its seconds since 1970.
+#: A cell's meaning. Equal numbers are one value whatever their type, a date is its seconds since 1970,
+#: and anything else, such as an interval, is its text.
 Value: TypeAlias = str | int | float
 
 _BLOCK = 1 << 13
@@ -48,9 +49,9 @@ class Column:
         """The cells in some numeric dtype, with NaN for a gap."""
         if isinstance(self.cells, Encoded):
             values, codes = self.cells
-            if (code := next((at for at, value in enumerate(values) if isinstance(value, str)), None)) is not None:
-                row = int((codes == code).argmax())
-                raise ValueError(f"Column {self.key!r} must hold numbers, but row {row} holds {values[code]!r}")
+            if (is_text := np.array([isinstance(value, str) for value in values])).any():
+                row = int(is_text[codes].argmax())
+                raise ValueError(f"Column {self.key!r} must hold numbers, but row {row} holds {values[codes[row]]!r}")
             return np.array(values, np.float64).take(codes)
         return self.cells
 
@@ -133,8 +134,7 @@ def _array_cells(key: Any, cells: np.ndarray) -> np.ndarray | Encoded:
 def _encode(key: Any, distinct: np.ndarray, codes: Codes) -> Encoded:
     code_of: dict[Value | None, int] = {None: 0}
     new_codes = [
-        code_of.setdefault(cell if type(cell) is str else _meaning(key, cell), len(code_of))
-        for cell in distinct.tolist()
+        code_of.setdefault(cell if type(cell) is str else _meaning(cell), len(code_of)) for cell in distinct.tolist()
     ]
     if new_codes != list(range(len(new_codes))):
         codes = np.array(new_codes, np.int32).take(codes)
@@ -148,26 +148,26 @@ def is_gap(cell: Any) -> bool:
     return cell is None or type(cell).__name__ == "NAType" or (cell != cell) is True or (cell != cell) is np.True_
 
 
-def _meaning(key: Any, cell: Any) -> Value | None:
+def _meaning(cell: Any) -> Value | None:
     if is_gap(cell):
         return None
     match cell:
         case bool() | np.bool_():
             return bool(cell)
         case datetime.datetime() if cell.tzinfo:
-            return _meaning(key, cell.timestamp())
+            return _meaning(cell.timestamp())
         case datetime.date() | np.datetime64():
-            return _meaning(key, _seconds(np.datetime64(cell)))
+            return _meaning(_seconds(np.datetime64(cell)))
         case datetime.timedelta() | np.timedelta64():
-            return _meaning(key, _seconds(np.timedelta64(cell)))
+            return _meaning(_seconds(np.timedelta64(cell)))
         case numbers.Integral():
             return int(cell)
         case numbers.Real() | decimal.Decimal():
             number: Any = cell
             return int(number) if float(number).is_integer() else float(number)
-        case str() | bytes() | datetime.time():
-            return cell.decode() if isinstance(cell, bytes) else str(cell)
-    raise TypeError(f"Column {key!r} holds a {type(cell).__name__}, but each argument must be a string or a number")
+        case bytes():
+            return cell.decode()
+    return str(cell)
 
 
 def _seconds(times: Any) -> Any:

@@ -68,9 +68,11 @@ class _Densities:
 class GaussianLikelihood(Likelihood):
     """It sets the scores where others add to them, so it must be the first of a model's likelihoods."""
 
-    @np.errstate(over="ignore")
+    @np.errstate(over="ignore", invalid="ignore")
     def __init__(self, moments: Moments, var_smoothing: float | None = None) -> None:
         pooled = moments.pooled()
+        if not np.isfinite(pooled.deviations).all():
+            raise ValueError("The spread of a feature's values is too large for dtype('float64')")
         seen = moments.weights > 0
         extra = math.sqrt(var_smoothing or 0) * pooled.deviations.max()
         self.means = np.where(seen, moments.means, pooled.means)
