@@ -23,8 +23,8 @@ from trivium.neighbors.scan.sweep import CHUNK, GROUP, SEGMENT_ROWS, sweep
 
 _SAMPLE_ROWS = 1024
 
-#: A lane holds this much more than 99% of the sample's sums, so that about one in 10,000 wraps round.
-_WRAP_MARGIN = 1.22
+#: A lane holds this much more than 99% of the sample's sums, so that hardly any wrap round.
+_WRAP_MARGIN = 1.3
 _VALUES_PER_BLOCK = 2**20
 
 
