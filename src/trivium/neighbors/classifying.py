@@ -83,9 +83,10 @@ class VotingClassifier(ClassifierMixin, Voters):
 
     def _tables(self, X: Any, convert: Callable[[int, Count, int], np.ndarray], with_tallies: bool) -> list[np.ndarray]:
         """For each output, what `convert` makes of the count of each block of queries."""
+        queries, own = self._queries(X)
         outputs: list[list[np.ndarray]] = [[] for _ in self._classes]
         start = 0
-        for found, weights in self._weighted_neighborhoods(*self._queries(X), ordered=self.ties == "nearest"):
+        for found, weights in self._weighted_neighborhoods(queries, own, ordered=self.ties == "nearest"):
             for output, blocks in enumerate(outputs):
                 blocks.append(convert(output, self._count(found, weights, output, with_tallies), start))
             start += len(found.offsets) - 1
