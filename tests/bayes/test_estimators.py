@@ -80,6 +80,14 @@ def test_sparse_entries_may_be_unsorted_or_repeated(kind, columns):
     assert X.indices.tolist() == columns
 
 
+@pytest.mark.parametrize(("part", "at", "value"), [("indices", 0, 7), ("indptr", 1, 9), ("indptr", 2, 0)])
+def test_a_malformed_sparse_matrix_is_refused(part, at, value):
+    X = sparse.csr_array(np.eye(2))
+    getattr(X, part)[at] = value
+    with pytest.raises(ValueError, match="malformed"):
+        MultinomialNB().fit(X, [0, 1])
+
+
 def test_the_default_gaussian_beats_scikit_learns_on_digits():
     X, y = load_digits(return_X_y=True)
     ours, theirs = (cross_val_score(kind(), X, y).mean() for kind in (GaussianNB, naive_bayes.GaussianNB))

@@ -12,7 +12,7 @@ from trivium._runtime.compile import frozen
 
 
 def check_features(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = False, as_counts: bool = False) -> Any:
-    """X as `kernel_floats` gives it, or as a sound CSR array. `reset` records its columns, else they are checked.
+    """X as `kernel_floats` gives it, or as sound CSR. `reset` records its columns, else they are checked.
 
     Values are not looked at: kernels report NaN and infinity as they go, and `require_finite` then names the place.
     `as_counts` spares the output of a text vectoriser a copy and a sort: int64 stays so, and the entries of a
@@ -36,7 +36,9 @@ def check_features(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool =
     )
     if not sparse.issparse(X):
         return _dense(X, as_counts)
-    return _contiguous_csr(X) if as_counts else canonical_csr(X)
+    if as_counts and all(part.flags.c_contiguous for part in (X.data, X.indices, X.indptr)):
+        return X
+    return canonical_csr(X)
 
 
 def _dense(X: np.ndarray, as_counts: bool) -> np.ndarray:
@@ -58,6 +60,8 @@ def _check_structure(X: Any) -> None:
         try:
             # On a second wrapper, since the check may replace the arrays of the matrix that it is given.
             type(X)((X.data, X.indices, X.indptr), shape=X.shape).check_format(full_check=True)
+            if X.indptr[-1] <= 0 and X.indptr.any():  # SciPy does not look when the last pointer says "no entries"
+                raise ValueError("indptr must be a non-decreasing sequence")
         except ValueError as error:
             raise ValueError(f"X is a malformed sparse matrix: {error}") from None
 
@@ -67,10 +71,6 @@ def canonical_csr(X: Any) -> Any:
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
-    return _contiguous_csr(X)
-
-
-def _contiguous_csr(X: Any) -> Any:
     return sparse.csr_array(tuple(map(np.ascontiguousarray, (X.data, X.indices, X.indptr))), shape=X.shape)
 
 

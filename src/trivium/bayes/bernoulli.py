@@ -23,10 +23,10 @@ _ROUNDING = 2.0**-40  # a difference between two sums of weights that is this sm
 
 
 def presences(X: Input, threshold: float | None, owner: str) -> Events:
-    if not isinstance(X, np.ndarray) and has_repeats(
-        frozen(X.indices), frozen(X.indptr), np.full(X.shape[1], -1, X.indptr.dtype)
-    ):
-        X = canonical_csr(X)
+    # Entries that repeat a cell must be added up before it is judged, but merely unsorted ones need no sorting.
+    if not (isinstance(X, np.ndarray) or X.has_canonical_format):
+        scratch = np.full(X.shape[1], -1, X.indptr.dtype)
+        X = canonical_csr(X) if has_repeats(frozen(X.indices), frozen(X.indptr), scratch) else X
     if threshold is None:
         return Events(X, (AS_GIVEN, 0.0, 0.0, 1.0), owner)
     if X.dtype == np.float32 and threshold < float(np.finfo(np.float32).max):
