@@ -47,7 +47,8 @@ def _figures(model: TableClassifier) -> Iterator[tuple[str, Axes]]:
     largest = f", for the {results.MOST_CLASSES} largest classes" * (len(scores.classes) > results.MOST_CLASSES)
     yield f"What {model.best_model_} predicts, shaded by the share of each true class{largest}.", _confusion(scores)
     if "knn" in model.trials_:
-        yield "The accuracy of knn against k, at its best scaling and distance.", _by_k(model.trials_["knn"])
+        caption = "The accuracy of knn against k. The peak is partly luck, which the table above discounts."
+        yield caption, _by_k(model.trials_["knn"])
 
 
 def _models(trials: dict[str, Trial], baseline: float) -> Axes:

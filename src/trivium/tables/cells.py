@@ -49,10 +49,9 @@ class CellType:
             cells = cells.cast(pl.Int8)
         elif native_kind(cells) != self.kind:
             cells = as_strings(cells)
-        if cells.dtype == pl.String and self.kind == "number":
-            if (plain := _plain_numbers(cells, self.decimal)) is not None:
-                return _without_numeric_gaps(plain, self.gaps), pl.Series(dtype=pl.UInt32)
         if cells.dtype == pl.String:
+            if self.kind == "number" and (plain := _plain_numbers(cells, self.decimal)) is not None:
+                return _without_numeric_gaps(plain, self.gaps), pl.Series(dtype=pl.UInt32)
             cells = without_gaps(cells, self.gaps)
         elif cells.dtype.is_float():
             cells = cells.fill_nan(None)
