@@ -100,8 +100,13 @@ def _draw_sample(rows: Rows, random_state: Any) -> np.ndarray | None:
     if len(rows.labels) <= SAMPLE_ROWS:
         return None
     weighty = np.arange(len(rows.labels)) if rows.weights is None else np.flatnonzero(rows.weights)
+    return weighty[sample_positions(len(weighty), random_state)]
+
+
+def sample_positions(n_rows: int, random_state: Any) -> np.ndarray:
+    """The sample's places among so many rows, ascending."""
     generator = np.random.default_rng(check_random_state(random_state).randint(2**31))
-    return np.sort(generator.choice(weighty, min(SAMPLE_ROWS, len(weighty)), replace=False, shuffle=False))
+    return np.sort(generator.choice(n_rows, min(SAMPLE_ROWS, n_rows), replace=False, shuffle=False))
 
 
 def _kind_by_type(column: Column) -> str | None:

@@ -13,12 +13,12 @@ from trivium.perceptron.mistakes import weighted_errors
 from trivium.perceptron.planes import Block, Planes, UpdateRule
 
 
-def update_rule(model: Any, block: Block) -> UpdateRule:
-    """The rule that a `Perceptron`'s parameters ask for."""
+def update_rule(model: Any, block: Block, counts: Integers | None = None) -> UpdateRule:
+    """The rule that a `Perceptron`'s parameters ask for. `counts` has each class's rows, if the block lacks some."""
     if model.class_weight == "balanced":
-        counts = np.bincount(
-            block.codes if block.weights is None else block.codes[block.weights > 0], minlength=len(model.classes_)
-        )
+        if counts is None:
+            codes = block.codes if block.weights is None else block.codes[block.weights > 0]
+            counts = np.bincount(codes, minlength=len(model.classes_))
         weights = counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
     else:
         every_class = np.arange(len(model.classes_), dtype=np.int32)

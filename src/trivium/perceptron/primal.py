@@ -176,11 +176,7 @@ class Perceptron(BasePerceptron):
         rows = check_features(self, X, reset=True, accept_sparse=True)
         classes, codes = encode_labels(check_target(self, y, rows.shape[0]))
         require_two_classes(classes)
-        if self.warm_start and hasattr(self, "coef_"):
-            if not np.array_equal(classes, self.classes_):
-                raise ValueError(f"warm_start needs the classes {self.classes_.tolist()}, but got {classes.tolist()}")
-            coef_init = self._plane_weights() if coef_init is None else coef_init
-            intercept_init = self.intercept_ if intercept_init is None else intercept_init
+        coef_init, intercept_init = self._warm_weights(classes, coef_init, intercept_init)
         if order is not None and self.update == "batch":
             raise ValueError("update='batch' takes all rows at once, so it has no order.")
         self.classes_ = classes
@@ -253,6 +249,21 @@ class Perceptron(BasePerceptron):
         self.coef_ = self._plane_weights()
         return self
 
+    def _warm_weights(self, classes: np.ndarray, coef: Any, intercept: Any) -> tuple[Any, Any]:
+        """Where a fit starts: at what is given, or else under `warm_start` at the fitted weights."""
+        if not (self.warm_start and hasattr(self, "coef_")):
+            return coef, intercept
+        if not np.array_equal(classes, self.classes_):
+            raise ValueError(f"warm_start needs the classes {self.classes_.tolist()}, but got {classes.tolist()}")
+        return self._plane_weights() if coef is None else coef, self.intercept_ if intercept is None else intercept
+
+    def _wants_exact(self, rule: UpdateRule) -> bool:
+        if self.exact == "auto":
+            return (self.threshold is not None or self.update == "batch") and not rule.penalised
+        if self.exact and rule.penalised:
+            raise ValueError("A penalty is not supported with exact=True: the weights would not stay short decimals.")
+        return bool(self.exact)
+
     def _resumed(self, X: Any) -> Planes:
         """The running state; or, if the caller has changed the weights since, a fresh start from those."""
         if hasattr(self, "_planes"):
@@ -264,18 +275,14 @@ class Perceptron(BasePerceptron):
     def _learner(self, start: Planes, rule: UpdateRule, block: Block) -> PrimalLearner:
         if rule.penalised and self.update == "batch":
             raise ValueError("A penalty is not supported with update='batch'.")
-        if rule.penalised and self.exact != "auto" and self.exact:
-            raise ValueError("A penalty is not supported with exact=True: the weights would not stay short decimals.")
         if block.weights is not None and not block.weights.all():
             require_finite(block.X)  # the kernel sees only the rows that it visits
-        hand_form = self.threshold is not None or self.update == "batch"
-        exact = hand_form and not rule.penalised if self.exact == "auto" else bool(self.exact)
         kind = BatchLearner if self.update == "batch" else StochasticLearner
         learner = kind(
             start.take(start.tallies["number"]),
             rule,
             block,
-            exact=exact,
+            exact=self._wants_exact(rule),
             pocket=self.keep == "best",
             n_jobs=self.n_jobs,
         )
