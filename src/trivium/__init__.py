@@ -38,6 +38,8 @@ __all__ = sorted(_HOMES)
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "distributed":  # needs an extra, so `import *` and `dir` leave it out
+            return import_module("trivium.distributed")
         if name not in _HOMES:
             raise AttributeError(f"module 'trivium' has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(f"trivium.{_HOMES[name]}"), name)

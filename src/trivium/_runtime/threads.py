@@ -4,14 +4,18 @@ import numbers
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 Result = TypeVar("Result")
 
 _MOST_THREADS = 256
 _PACE_SECONDS = 0.01
+
+_sharing_cores = ContextVar("sharing_cores", default=False)
 
 
 def _new_pool() -> None:
@@ -25,6 +29,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_new_pool)  # a child has the pool's books but none of its threads
 
 
+@contextmanager
+def one_thread_by_default() -> Iterator[None]:
+    """For a thread that is one of many at work: inside, `n_jobs=None` starts no more."""
+    token = _sharing_cores.set(True)
+    try:
+        yield
+    finally:
+        _sharing_cores.reset(token)
+
+
 def thread_count(n_jobs: int | None) -> int:
     """The threads that `n_jobs` asks for; -1 is every core, -2 all but one.
 
@@ -33,6 +47,8 @@ def thread_count(n_jobs: int | None) -> int:
     """
     if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
         raise ValueError(f"Invalid number of workers {n_jobs!r}: it must be a non-zero integer or None")
+    if n_jobs is None and _sharing_cores.get():
+        return 1
     if n_jobs is not None and n_jobs > 0:
         return min(int(n_jobs), _MOST_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

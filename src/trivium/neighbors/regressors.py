@@ -32,13 +32,16 @@ class AveragingRegressor(RegressorMixin, Voters):
             Multiplies each row's weight. Predictions pass over a row of zero weight as if it were not there.
         """
         X = self._checked(X, reset=True)
-        if y is not None:
-            y = check_array(y, ensure_2d=False, dtype=[np.float64, np.float32], order="C", copy=True, input_name="y")
-        check_target(self, y[:, 0] if np.ndim(y) == 2 else y, X.shape[0])
-        self._targets = y
+        self._targets = self._checked_targets(y, X.shape[0])
         weights = check_sample_weight(sample_weight, X.shape[0])
         self._fit_voters(X, None if weights is None else np.array([weights]))
         return self
+
+    def _checked_targets(self, y: Any, n_rows: int) -> np.ndarray:
+        if y is not None:
+            y = check_array(y, ensure_2d=False, dtype=[np.float64, np.float32], order="C", copy=True, input_name="y")
+        check_target(self, y[:, 0] if np.ndim(y) == 2 else y, n_rows)
+        return y
 
     def predict(self, X: Any) -> np.ndarray:
         """The weighted mean of the neighbours' targets. X=None leaves each training row out in turn."""

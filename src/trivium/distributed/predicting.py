@@ -1,0 +1,119 @@
+"""Lazy predictions and neighbours, with a chunk for each partition of the queries."""
+
+import operator
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from trivium.distributed.candidates import Candidates, vote
+from trivium.distributed.graph import Graph, as_table, row_chunks
+from trivium.distributed.sharded import ShardedNeighbors
+from trivium.neighbors.regressors import AveragingRegressor
+from trivium.neighbors.voters import NearestVoters, Voters
+
+METHODS = ("predict", "predict_proba", "predict_log_proba", "predict_joint_log_proba", "decision_function")
+
+
+def predict(model: Any, X: Any, method: str = "predict") -> da.Array:
+    """Apply a fitted model to every partition of X. Nothing runs until the result is computed.
+
+    Parameters
+    ----------
+    model : what `fit` returned, or a model fitted on one machine, which is then sent to the workers
+    X : Dask array or data frame of shape (n_samples, n_features)
+    method : {"predict", "predict_proba", "predict_log_proba", "predict_joint_log_proba", "decision_function"}
+
+    Returns
+    -------
+    dask.array.Array
+        What the method gives on one machine, split as the rows of X are.
+    """
+    X, graph, estimator = as_table(X), Graph(), _estimator(model)
+    if method not in METHODS or not hasattr(estimator, method):
+        offered = [name for name in METHODS if hasattr(estimator, name)]
+        raise ValueError(f"method must be one that {type(estimator).__name__} has, {offered}, but got {method!r}")
+    like, partitions = _no_answers(estimator, method), graph.partitions(X)
+    if isinstance(model, ShardedNeighbors):
+        question = model._question(estimator._k() if isinstance(estimator, NearestVoters) else None, for_vote=True)
+        parts = [model._find(graph, rows, at, question) for at, rows in enumerate(partitions)]
+        return graph.array(method, partial(_elect, estimator, method, like), parts, row_chunks(X), like)
+    shared = graph.constant(model)
+    return graph.array(
+        method, partial(_apply, method, like), [(shared, rows) for rows in partitions], row_chunks(X), like
+    )
+
+
+def kneighbors(model: Any, X: Any, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
+    """Find each row's nearest training rows, ordered by (distance, row). Nothing runs until the result is computed.
+
+    Parameters
+    ----------
+    model : what `fit` returned, or a model fitted on one machine, which is then sent to the workers
+    X : Dask array or data frame of shape (n_queries, n_features)
+    n_neighbors : int, default=None
+        None is the estimator's own.
+    return_distance : bool, default=True
+
+    Returns
+    -------
+    distances : dask.array.Array of shape (n_queries, n_neighbors)
+        Only if `return_distance`. Give both arrays to one `dask.compute`, and the search runs once.
+    indices : dask.array.Array of shape (n_queries, n_neighbors)
+        Positions among all the training rows, counted through the partitions in order.
+    """
+    X, graph, estimator = as_table(X), Graph(), _estimator(model)
+    if not hasattr(estimator, "_k"):
+        raise TypeError(f"{type(estimator).__name__} has no k nearest neighbours to find.")
+    k, partitions = estimator._k(n_neighbors), graph.partitions(X)
+    if isinstance(model, ShardedNeighbors):
+        question = model._question(k, for_vote=False)
+        found = [
+            graph.add(_tabulate, model._find(graph, rows, at, question)[0], k) for at, rows in enumerate(partitions)
+        ]
+    else:
+        shared = graph.constant(model)
+        found = [graph.add(_search_whole, shared, rows, k, partition=at) for at, rows in enumerate(partitions)]
+    distances, indices = (
+        graph.array(name, operator.getitem, [(pair, side) for pair in found], row_chunks(X), np.empty((0, k), dtype))
+        for side, (name, dtype) in enumerate([("distances", np.float64), ("indices", np.intp)])
+    )
+    return (distances, indices) if return_distance else indices
+
+
+def _estimator(model: Any) -> Any:
+    if isinstance(model, ShardedNeighbors):
+        return model._model
+    check_is_fitted(model)
+    return model
+
+
+def _no_answers(model: Any, method: str) -> np.ndarray:
+    """What the method would give for no rows: its type and its columns."""
+    if isinstance(model, AveragingRegressor):
+        return model._targets[:0].copy()
+    classes = getattr(model, "classes_", None)
+    if not isinstance(classes, np.ndarray):
+        raise TypeError("predict takes a neighbour regressor, or a classifier with one column of labels.")
+    if method == "predict":
+        outliers = getattr(model, "outlier_label_", None)
+        return (np.append(classes, outliers) if outliers else classes)[:0]
+    return np.empty(0 if method == "decision_function" and len(classes) == 2 else (0, len(classes)))
+
+
+def _apply(method: str, like: np.ndarray, model: Any, X: Any) -> np.ndarray:
+    return np.asarray(getattr(model, method)(X), like.dtype) if X.shape[0] else like
+
+
+def _elect(model: Voters, method: str, like: np.ndarray, found: Candidates, n_queries: int) -> np.ndarray:
+    return np.asarray(vote(model, method, found, n_queries), like.dtype) if n_queries else like
+
+
+def _tabulate(found: Candidates, k: int) -> tuple[np.ndarray, np.ndarray]:
+    return found.distances.reshape(-1, k), found.rows.reshape(-1, k)
+
+
+def _search_whole(model: Any, X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+    return model.kneighbors(X, k) if X.shape[0] else (np.empty((0, k)), np.empty((0, k), np.intp))

@@ -1,0 +1,75 @@
+"""Fitting on a cluster: each family in the way that its mathematics allows."""
+
+import functools
+from typing import Any
+
+from distributed import Client, get_client
+from sklearn.base import clone
+
+from trivium._inputs.batches import Batch
+from trivium._inputs.parameters import fitting
+from trivium.bayes.base import NaiveBayes
+from trivium.bayes.batches import plan_batches
+from trivium.bayes.counts import Counts
+from trivium.bayes.mixed import MixedNB
+from trivium.distributed.batches import ClusterBatches
+from trivium.distributed.sharded import fit_shards
+from trivium.neighbors.base import NeighborsBase
+from trivium.perceptron.batches import fit_batches
+from trivium.perceptron.primal import Perceptron
+
+_MOST_STOPS = 256  # in a perceptron's epoch; each costs the scheduler a few milliseconds
+
+
+def fit(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None, client: Client | None = None) -> Any:
+    """Fit an estimator on rows that stay on a cluster's workers.
+
+    Parameters
+    ----------
+    estimator : any naive Bayes, `Perceptron`, or a neighbour estimator
+    X : Dask array or data frame of shape (n_samples, n_features)
+    y, sample_weight : Dask array or series of shape (n_samples,)
+        Split as X is. If X is an array with known chunks, they may be split in any way, or be in memory.
+    client : distributed.Client, optional
+        By default, the current one.
+
+    Returns
+    -------
+    model
+        For naive Bayes and the perceptron, `estimator` itself, fitted: an ordinary model that needs no cluster.
+        For a neighbour estimator, which is left as it was, a `ShardedNeighbors`.
+    """
+    if not isinstance(estimator, NaiveBayes | Perceptron | NeighborsBase):
+        raise TypeError(
+            f"{type(estimator).__name__} cannot be fitted on a cluster. Naive Bayes, Perceptron and the neighbour "
+            f"estimators with a fixed k or radius can."
+        )
+    batches = ClusterBatches.of(client or _current_client(), X, y, sample_weight)
+    if isinstance(estimator, NaiveBayes):
+        return _fit_bayes(estimator, batches)
+    if isinstance(estimator, Perceptron):
+        return fit_batches(estimator, batches.persist(), most_stops=_MOST_STOPS)
+    return fit_shards(estimator, batches, has_weights=sample_weight is not None)
+
+
+def _current_client() -> Client:
+    try:
+        return get_client()
+    except ValueError:
+        raise ValueError("There is no Dask client: start one with distributed.Client(), or pass client=") from None
+
+
+@fitting
+def _fit_bayes(model: NaiveBayes, batches: ClusterBatches) -> NaiveBayes:
+    counter = clone(model)
+    if isinstance(model, MixedNB):
+        counter.set_params(kinds=plan_batches(model, batches))
+    return model._derive(batches.reduce(functools.partial(_count, counter), _merge_counts))
+
+
+def _count(model: NaiveBayes, batch: Batch) -> Counts:
+    return model._count(*batch) if batch.n_rows else Counts()
+
+
+def _merge_counts(*parts: Counts) -> Counts:
+    return functools.reduce(Counts.merge, parts)
