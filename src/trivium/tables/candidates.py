@@ -27,6 +27,8 @@ MOST_NEIGHBORS = 50
 ALPHAS = (1.0, 0.3, 0.1, 0.01)
 WEIGHTS = ("uniform", "distance")
 
+_SCANNED_ROWS = 5000  # with fewer, the whole search takes less time than compiling a tree
+
 Setting = dict[str, Any]
 
 
@@ -109,7 +111,8 @@ def _metrics(coding: Coding) -> list[Setting]:
 
 def _try_neighbors(X: Any, codes: Codes, queries: Any, metric: Setting, most: int) -> Iterator[tuple[Setting, Codes]]:
     """One search serves every k and both weightings."""
-    distances, found = KNeighborsClassifier(most, **metric).fit(X, codes).kneighbors(queries)
+    algorithm = "brute" if len(codes) < _SCANNED_ROWS else "auto"
+    distances, found = KNeighborsClassifier(most, algorithm=algorithm, **metric).fit(X, codes).kneighbors(queries)
     for weights in WEIGHTS:
         winners = winners_by_k(distances, codes[found], int(codes.max()) + 1, weights)
         for k, predicted in enumerate(winners.T, 1):

@@ -15,8 +15,8 @@ import chardet
 import duckdb
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from trivium._inputs.arrays import Integers
 from trivium.tables import limits
 from trivium.tables.grid import Grid
 from trivium.tables.layout import TOP_ROWS, Layout, Row, find_layout
@@ -190,7 +190,7 @@ def _find_fault(body: Path, dialect: Dialect, layout: Layout, complaint: str) ->
     )
 
 
-def _line_numbers(body: Path, cells: pl.DataFrame) -> tuple[Integers, Integers]:
+def _line_numbers(body: Path, cells: pl.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The line on which each row starts, and how many it takes. Empty lines do not count."""
     ends = np.flatnonzero(np.fromfile(body, np.uint8) == ord("\n"))
     filled = 1 + np.flatnonzero(np.diff(ends, prepend=-1) > 1)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from trivium._inputs.arrays import Integers
 from trivium.tables import limits
 from trivium.tables.cells import cleaned
 from trivium.tables.layout import Layout
@@ -21,7 +21,7 @@ class Grid:
     """`lines` holds each row's place in the file, counted from 1 in `unit`s: lines or rows."""
 
     cells: pl.DataFrame
-    lines: Integers
+    lines: NDArray[np.intp]
     unit: str
     description: str
     has_header: bool = True
