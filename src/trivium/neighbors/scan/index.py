@@ -36,7 +36,7 @@ _NO_RANKS = frozen(np.empty(0, np.uint32))
 
 
 def _finite_copy(points: Floats, n_jobs: int | None) -> Floats:
-    copy = aligned_zeros(points.shape, points.dtype)
+    copy = aligned_zeros(points.shape, points.dtype.type)
 
     def copy_block(start: int, stop: int) -> bool:
         copy[start:stop] = points[start:stop]
@@ -104,7 +104,7 @@ class ScanIndex(Scan):
         if self._metric.kind == COSINE:
             # A zero vector is at 1 from every point, and a search would measure them all to find that out.
             zero = ~queries.any(axis=1)
-            queries = np.where(zero[:, None], 1, queries)
+            queries = np.where(zero.reshape(-1, 1), 1, queries)
         search, guessing = Refiner(self._space, queries, answers), len(queries) >= _LEAST_GUESSED_QUERIES
         yield from self._sweep(grid, search, k, guessing=guessing)
         if guessing and len(wrong := search.wrong_guesses()):

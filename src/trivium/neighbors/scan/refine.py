@@ -45,7 +45,8 @@ class Refiner(Measurer):
         super().__init__(space, queries, answers)
         metric, weighted = space.metric, bool(len(space.metric.weights))
         single = queries.dtype == space.points.dtype == np.float32 and metric.p in PLAIN_POWERS and not weighted
-        self._probes = aligned_zeros(self.queries.shape, np.float32 if single and queries.shape[1] < 2**20 else float)
+        dtype = np.float32 if single and queries.shape[1] < 2**20 else np.float64
+        self._probes = aligned_zeros(self.queries.shape, dtype)
         self._probes[:] = self.queries
         if metric.kind == COSINE:
             self._probes[~self.queries.any(axis=1)] = math.nan  # a zero vector has no chord to estimate
