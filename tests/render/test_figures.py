@@ -73,6 +73,14 @@ def test_the_user_picks_two_features(ax):
         lesson.plot(ax, step=999)
 
 
+@pytest.mark.parametrize("points", [[[1], [4], [6], [9]], [[0, 6, 2], [5, 7, 3], [8, 6, 5], [1, 3, 5], [4, 1, 2]]])
+def test_no_title_or_legend_is_cut_off(points):
+    ax = steps.kdtree(points, query=[1, 2, 3][: len(points[0])]).plot(offscreen_axes(2))
+    ax.figure.draw_without_rendering()
+    for part in (ax.title, ax.get_legend()):
+        assert ax.figure.bbox.count_contains(part.get_window_extent().get_points()) == 2
+
+
 def test_unit_balls(ax):
     plot_unit_balls([1, 3, math.inf], ax=ax)
     for line, p in zip(ax.lines[-3:], [1, 3, math.inf], strict=True):

@@ -98,6 +98,15 @@ def test_building_leads_into_searching_and_all_fits_a_phone_and_a_projector(visi
             assert 0 < box["y"] < box["y"] + box["height"] <= controls["y"], (width, part)
 
 
+def test_a_split_stays_from_its_step_on_and_is_drawn_once(visit, records):
+    tab = visit(records["large tree"])
+    drawing = tab.locator("svg").first
+    assert drawing.locator("[data-since] use").count() == 17
+    for key, n_points in [("Home", 1), ("End", 17), ("ArrowLeft", 16)]:
+        tab.keyboard.press(key)
+        assert drawing.locator("[data-since] use:visible").count() == n_points
+
+
 def test_labels_stay_text(visit, marked_up_records, markup):
     tab = visit(marked_up_records[3])
     assert tab.locator("b").count() == 0

@@ -4,6 +4,7 @@ Each panel is drawn once with all its steps on top of one another, and the scrip
 """
 
 import dataclasses
+import re
 
 from markupsafe import Markup
 
@@ -34,7 +35,7 @@ def to_page(record: Record, say: Words, features: Features) -> str:
         (ax,) = offscreen_axes()
         panel(Canvas(ax, say, range(n_steps), features, animated=True))
         svg = inline_svg(finish(ax).figure, name)  # type: ignore[arg-type]
-        return Markup(svg.replace('<g id="frame-', '<g data-frame="'))
+        return Markup(re.sub('<g id="(frame|since)-', r'<g data-\1="', svg))
 
     stages = []
     for at, ((table, panels), heading) in enumerate(zip(scenes, headings, strict=True)):

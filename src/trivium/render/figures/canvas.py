@@ -34,13 +34,13 @@ class Canvas:
     features: Features = None
     animated: bool = False
 
-    def frames(self) -> Iterator[int]:
-        """Whatever the loop's body draws belongs to that step alone."""
+    def frames(self, *, lasting: bool = False) -> Iterator[int]:
+        """Whatever the loop's body draws belongs to that step alone or, if `lasting`, to the later ones too."""
         for step in self.steps:
             before = set(self.ax.get_children())
             yield step
             for artist in set(self.ax.get_children()) - before if self.animated else ():
-                artist.set_gid(f"frame-{step}")
+                artist.set_gid(f"{'since' if lasting else 'frame'}-{step}")
                 artist.set_in_layout(False)
 
     def title(self, text: str) -> None:

@@ -100,16 +100,25 @@ def _partition(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
         handles += [Line2D([], [], ls="", marker="D", color=GREEN, label=say("figure.nearest"))]
         legend_below(ax, [*handles, Patch(color=_PRUNED, label=say("figure.pruned"))])
 
+    # What stays is drawn once, or a page would grow with the square of its steps.
+    progress = {step: _progress(record, nodes, step) for step in canvas.steps}
+    before = _Progress(0, set(nodes) if isinstance(record, KDSearch) else set())
+    for step in canvas.frames(lasting=True):
+        now = progress[step]
+        if rows := sorted((now.built - before.built) | (now.measured - before.measured)):
+            ax.plot(*flat[rows].T, "o", markersize=size, color=BLUE, zorder=3)
+        if rows := sorted((now.built - before.built) & splits.keys()):
+            draw_splits(rows)
+        if pruned := now.pruned - before.pruned:
+            fill_cells(pruned, _PRUNED, 1)
+        before = now
+
     for step in canvas.frames():
-        now = _progress(record, nodes, step)
+        now = progress[step]
         if isinstance(record, KDConstruction):
             fill_cells({now.current}, BLUE, 0.12)
-            draw_splits([row for row in splits if row in now.built])
-            ax.plot(*flat[sorted(now.built)].T, "o", markersize=size, color=BLUE, zorder=3)
             canvas.title(say("figure.step", n=step + 1))
         else:
-            fill_cells(now.pruned, _PRUNED, 1)
-            ax.plot(*flat[sorted(now.measured)].T, "o", markersize=size, color=BLUE, zorder=3)
             ax.plot(*flat[list(now.best)].T, "D", markersize=size + 1, color=GREEN, zorder=3)
             earlier = sorted({each.radius for each in record.steps[:step] if now.radius < each.radius < math.inf})
             balls = [lp_ball(record.p, query, radius) for radius in earlier[:4]]
@@ -138,29 +147,47 @@ def _diagram(record: KDConstruction | KDSearch, canvas: Canvas) -> None:
     if len(shown) < len(nodes):
         ax.set_title(canvas.say("figure.top_levels", n=_LEVELS_IN_TREE), fontsize=11)
 
-    def caption(node: KDNode) -> str:
-        return _point_names(tree)[node.row] + (f"\n{label(split_name(tree, node))}" if node.size > 1 else "")
-
-    for step in canvas.frames():
+    def look(step: int) -> tuple[_Progress, dict[int, str]]:
+        """The progress, and the colour of each node."""
         now = _progress(record, nodes, step)
         faded = set(nodes) - now.built
         for node in shown:
             if node.row in now.pruned or (now.pruned and parents.get(node.row) in faded):
                 faded.add(node.row)
         lit = now.built if isinstance(record, KDConstruction) else now.measured
-        fills = [
-            GREEN if n.row in now.best else BLUE if n.row in lit else _PRUNED if n.row in faded else "white"
-            for n in shown
-        ]
-        edges = [INK if n.row == now.current else FAINT if n.row in faded else GREY for n in shown]
-        widths = [2.5 if n.row == now.current else 1 for n in shown]
-        if len(nodes) > MOST_NAMED:
-            xs, ys = np.transpose([spots[node.row] for node in shown])
-            ax.scatter(xs, ys, s=70, c=fills, edgecolors=GREY, linewidths=0.6)
-            ring(ax, [spots[node.row] for node in shown if node.row == now.current])
-            continue
-        for node, fill, edge, width in zip(shown, fills, edges, widths, strict=True):
-            ink = "white" if fill in (BLUE, GREEN) else GREY if node.row in faded else INK
-            box = {"boxstyle": "round,pad=0.4", "facecolor": fill, "edgecolor": edge, "linewidth": width}
-            size = 12 if depth < 3 else 8.5
-            ax.text(*spots[node.row], caption(node), ha="center", va="center", color=ink, fontsize=size, bbox=box)
+        return now, {
+            row: GREEN if row in now.best else BLUE if row in lit else _PRUNED if row in faded else "white"
+            for row in (node.row for node in shown)
+        }
+
+    looks = {step: look(step) for step in canvas.steps}
+    if len(nodes) > MOST_NAMED:
+        _dots(canvas, spots, looks)
+        return
+    names, size = _point_names(tree), 12 if depth < 3 else 8.5
+    for step in canvas.frames():
+        now, fills = looks[step]
+        for node in shown:
+            fill, is_current = fills[node.row], node.row == now.current
+            ink = "white" if fill in (BLUE, GREEN) else GREY if fill == _PRUNED else INK
+            edge = INK if is_current else FAINT if fill == _PRUNED else GREY
+            box = {"boxstyle": "round,pad=0.4", "facecolor": fill, "edgecolor": edge, "lw": 2.5 if is_current else 1}
+            caption = names[node.row] + (f"\n{label(split_name(tree, node))}" if node.size > 1 else "")
+            ax.text(*spots[node.row], caption, ha="center", va="center", color=ink, fontsize=size, bbox=box)
+
+
+def _dots(
+    canvas: Canvas, spots: dict[int, tuple[float, float]], looks: dict[int, tuple[_Progress, dict[int, str]]]
+) -> None:
+    """The nodes of a large tree. Each step paints over only those that change colour."""
+    before: dict[int, str] = {}
+    for step in canvas.frames(lasting=True):
+        _, fills = looks[step]
+        if changed := [row for row in fills if fills[row] != before.get(row)]:
+            xs, ys = np.transpose([spots[row] for row in changed])
+            canvas.ax.scatter(xs, ys, s=70, c=[fills[row] for row in changed], edgecolors=GREY, linewidths=0.6)
+        before = fills
+    for step in canvas.frames():
+        now, fills = looks[step]
+        if now.current in fills:
+            ring(canvas.ax, spots[now.current])

@@ -63,7 +63,7 @@ def offscreen_axes(count: int = 1) -> list[Axes]:
 
 def _side_by_side(figure: Figure, count: int) -> list[Axes]:
     figure.set_size_inches(PANEL_INCHES[0] * count, PANEL_INCHES[1])
-    figure.set_layout_engine("tight", pad=1.2)
+    figure.set_layout_engine("compressed", w_pad=0.12, h_pad=0.12)
     return [figure.add_subplot(1, count, at + 1) for at in range(count)]
 
 

@@ -13,6 +13,7 @@ function show(wanted) {
   stages.forEach(each => { each.hidden = each !== stage; });
   document.querySelectorAll(".now").forEach(part => part.classList.remove("now"));
   stage.querySelectorAll(`[data-frame="${frame}"]`).forEach(part => part.classList.add("now"));
+  stage.querySelectorAll("[data-since]").forEach(part => part.classList.toggle("now", Number(part.dataset.since) <= frame));
   document.querySelector("[aria-current]")?.removeAttribute("aria-current");
   line.setAttribute("aria-current", "step");
   const lines = stage.querySelector(".lines");
