@@ -18,7 +18,7 @@ def markup():
 
 @pytest.fixture(scope="session")
 def marked_up_records():
-    X, y = pd.DataFrame({MARKUP: [1.0, 2, 4], "长度": [1.0, 3, 2]}), np.array([MARKUP, "好", "好"])
+    X, y = pd.DataFrame({MARKUP: [1.0, 2, 4], "长度βΔ": [1.0, 3, 2]}), np.array([MARKUP, "好", "好"])
     return [
         steps.perceptron(X, y),
         steps.kdtree(X, query=(2, 2)),

@@ -64,6 +64,33 @@ def test_rounding_settles_no_tie_in_descent(steps):
     assert "Converged after 3 steps" in steps("descent --eta 0.45 --tol 0.09")
 
 
+@pytest.mark.parametrize(("start", "tol"), [(1_000_000, 1e-9), (1, 1e-20), (0.001, 1e-9)])
+def test_descent_keeps_its_digits_far_from_the_start(start, tol):
+    found = exercises.descent(start=start, tol=tol).parts[1].steps
+    points = [Fraction(str(start)) / 5**n for n in range(1, len(found) + 1)]
+    assert [step.point[0] for step in found] == list(map(float, points))
+    assert 4 * points[-1] < tol <= 4 * points[-2]
+
+
+def test_a_variable_that_lands_on_zero_stays_there():
+    found = exercises.descent([[5, 0, 0], [1, 0, 0]], start=[0.3, 1], eta=0.1).parts[1].steps
+    assert [step.point for step in found[:3]] == [(0, 0.8), (0, 0.64), (0, 0.512)]
+
+
+def test_ties_are_told(steps):
+    assert "products are equal" in steps("bayes data.csv --query 1,S", "a,b,y 1,S,p 2,M,p 2,S,q 1,M,q")
+    output = steps("knn data.csv --query 0,0 --compare 1 --format markdown", "a,b,y 0.3,0.4,p 0.5,0,q")
+    assert [cells[0] for cells in output.table("p = 1").values()] == ["nearest", "x2", "x1, x2"]
+
+
+def test_bayes_is_told_which_columns_are_normal(steps):
+    table = "size,grade,y 1,0.5,p 3,0.5,p 4,1.5,q 8,0.5,q"
+    output = steps("bayes data.csv --query 2,0.5 --normal size --format markdown", table)
+    assert output.table("Factor")["Y = p"][:3] == ["3/6", "0.3989", "3/4"]
+    assert "3/6 × 2/6 × 3/4 = 1/8" in steps("bayes data.csv --query 3,0.5 --normal ''")
+    assert "'grade' holds fractions" in steps("bayes data.csv --query 3,p --target grade", status=1)
+
+
 def test_descent_in_two_variables_and_divergence(steps):
     output = steps("descent --coefficients '1,-2,1;3,0,0' --start 0,1 --eta 0.1 --format markdown")
     assert "f(θ) = θ₁² - 2θ₁ + 1 + 3θ₂²" in output
@@ -152,7 +179,10 @@ def test_out_takes_its_format_from_its_ending_and_plot_draws(steps):
         ("perceptron --start 1,2", 1, "start must be 3 finite numbers"),
         ("perceptron --eta 0", 1, "eta"),
         ("knn data.csv", 1, "a query is needed"),
-        ("knn --k 5", 1, "n_neighbors"),
+        ("knn --k 5", 1, "k is 5, but the table has only 2 rows"),
+        ("knn --compare 0", 1, "'p' parameter of knn"),
+        ("knn --out sheet.pdf", 2, "--plot draws"),
+        ("bayes --normal X2", 1, "X2"),
         ("knn --error 2", 1, "from 0 to 1"),
         ("kdtree --query 1,2,3", 1, "query must be 2 finite numbers"),
         ("kdtree data.csv --target y --k 2", 1, "needs a query"),

@@ -49,6 +49,7 @@ def steps(
     axis: Annotated[Literal["cycle", "variance"] | None, Option(help="kdtree: how a split's axis is chosen.")] = None,
     median: Annotated[Literal["upper", "lower"] | None, Option(help="kdtree: the median of an even count.")] = None,
     alpha: Annotated[float | None, Option(min=0, help="bayes: the smoothing of prior and likelihoods.")] = None,
+    normal: Annotated[str | None, _listing("bayes: the features that have a normal density, or ''.")] = None,
     format: Annotated[Format | None, Option(help="Default: by the ending of --out, or else text.")] = None,
     lang: Annotated[Literal["en", "zh"], Option(help="English or Chinese.")] = "en",
     features: Annotated[str | None, _listing("The two features to draw. Default: the first two.")] = None,
@@ -64,6 +65,7 @@ def steps(
         "start": _items(start, "--start", float),
         "order": _items(order, "--order", int),
         "compare": _items(compare, "--compare", float),
+        "normal": _items(normal, "--normal", str),
         "coefficients": coefficients and [_items(part, "--coefficients", float) for part in coefficients.split(";")],
     }
     options |= {"eta": eta, "threshold": threshold, "batch": batch or None, "epochs": epochs, "stop": stop, "tol": tol}
@@ -79,6 +81,8 @@ def steps(
         raise BadParameter("--target, --columns and the options for reading need a file")
     if features and not (plot or chosen == "html"):
         raise BadParameter("--features needs a drawing: --plot or --format html")
+    if out and out.suffix.lower() in (".png", ".svg", ".pdf"):
+        raise BadParameter(f"--out writes text, so it cannot make {out.name}. --plot draws a picture")
     check_outputs([out, plot], [file])
 
     drawn: Any = _items(features, "--features", str)

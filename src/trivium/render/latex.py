@@ -9,8 +9,11 @@ from trivium.render.sheet import Block, Equation, Heading, Outline, Sheet, Table
 #: A longer table may break across pages.
 _ROWS_ON_A_PAGE = 40
 
+# TeX's text fonts have no Greek, and its commands go by Unicode's names but for lambda.
+_GREEK = {letter: unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΦΨΩ"}
 _SYMBOLS = {
-    **{"α": r"\alpha", "γ": r"\gamma", "η": r"\eta", "θ": r"\theta", "λ": r"\lambda", "ŵ": r"\hat{w}"},
+    **{letter: "\\" + (name if letter.islower() else name.title()) for letter, name in _GREEK.items()},
+    **{"λ": r"\lambda", "Λ": r"\Lambda", "ŵ": r"\hat{w}", "≠": r"\ne", "→": r"\rightarrow"},
     **{"Σ": r"\sum", "Π": r"\prod", "∇": r"\nabla", "√": r"\surd", "∞": r"\infty", "‖": r"\|", "…": r"\ldots"},
     **{"×": r"\times", "÷": r"\div", "·": r"\cdot", "−": "-", "±": r"\pm", "←": r"\leftarrow", "∝": r"\propto"},
     **{"≤": r"\le", "≥": r"\ge", "≈": r"\approx", "<": "<", ">": ">", "|": "|"},

@@ -39,4 +39,6 @@ def features_and_labels(
 
 
 def _labels(column: pl.Series) -> Any:
+    if column.dtype.is_float() and (column != column.round()).any():
+        raise ValueError(f"column {quoted(column.name)} holds fractions, not classes. Name the labels with --target.")
     return (column if column.dtype.is_numeric() else column.cast(pl.String)).to_numpy()

@@ -9,6 +9,7 @@ import polars as pl
 
 from trivium.bayes.mixed import MixedNB
 from trivium.steps.inputs import given_or
+from trivium.tables.names import find_column
 from trivium.trace.lesson import Lesson
 
 FIFTEEN_ROWS = (
@@ -19,18 +20,26 @@ FIFTEEN_ROWS = (
 _MOST_CODES = 10
 
 
-def bayes(X: Any = None, y: Any = None, *, query: Sequence[Any] | None = None, alpha: float | None = None) -> Lesson:
+def bayes(
+    X: Any = None,
+    y: Any = None,
+    *,
+    query: Sequence[Any] | None = None,
+    alpha: float | None = None,
+    normal: Sequence[str] | None = None,
+) -> Lesson:
     """One prediction in fractions, with the prior and the likelihoods smoothed alike.
 
     Parameters
     ----------
     X, y : table and labels, optional
-        A column holds categories, unless it has a fraction in it or more than 10 different numbers. Then it
-        has a normal density.
     query : sequence
         A value for each column. Numbers may be given as text, and None or "" is a gap.
     alpha : float, optional
         The smoothing λ; by default 1. The book's example is worked with 0 as well.
+    normal : sequence of str, optional
+        The columns that have a normal density, by name or by position from 1; the rest hold categories. By default,
+        those with a fraction in them or more than 10 different numbers.
 
     Examples
     --------
@@ -43,7 +52,11 @@ def bayes(X: Any = None, y: Any = None, *, query: Sequence[Any] | None = None, a
     table = _frame(X)
     if query is None or len(query) != table.width:
         raise ValueError(f"the query needs a value for each of these {table.width} columns: {table.columns}")
-    kinds = {column.name: "gaussian" if _is_measurement(column) else "categorical" for column in table}
+    if normal is None:
+        measured = [column.name for column in table if _is_measurement(column)]
+    else:
+        measured = [find_column(table.columns, name) for name in normal]
+    kinds = {name: "gaussian" if name in measured else "categorical" for name in table.columns}
     row = {column.name: _read_as(column, value) for column, value in zip(table, query, strict=True)}
     return Lesson(tuple(MixedNB(kinds=kinds, alpha=a, prior_alpha=a).fit(table, y).explain(row) for a in alphas))
 

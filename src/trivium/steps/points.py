@@ -12,12 +12,14 @@ from typing import Any, Literal
 import numpy as np
 
 from trivium._inputs.arrays import Doubles
+from trivium._inputs.parameters import check_parameter, integer, real
 from trivium.neighbors.bayes_error import cover_hart_bounds
 from trivium.neighbors.classifiers import KNeighborsClassifier
 from trivium.neighbors.textbook import TextbookKDTree
 from trivium.perceptron.decimals import denominator
 from trivium.perceptron.tracing import as_vectors
 from trivium.steps.inputs import given_or, numeric, vector
+from trivium.tables.wording import counted
 from trivium.trace.lesson import Distances, ErrorBracket, Lesson
 from trivium.trace.record import Record
 
@@ -106,6 +108,12 @@ def knn(
     if query is None:
         raise ValueError(f"a query is needed: {points.shape[1]} numbers, {_QUERY}")
     target = vector(query, points.shape[1], "query", _QUERY)
+    check_parameter("knn", "k", k, integer(1))
+    if k > len(points):
+        raise ValueError(f"k is {k}, but the table has only {counted(len(points), 'row')}")
+    ps = tuple(sorted({float(p), *map(float, () if compare is None else compare)}))
+    for each in ps:
+        check_parameter("knn", "p", each, real(0, math.inf, "(]"))
     unit, whole_points, whole_target = _whole(points, target)
 
     def fitted(p: float) -> KNeighborsClassifier:
@@ -117,9 +125,8 @@ def knn(
 
     vote, rows = fitted(p).explain(whole_target), as_vectors(points)
     voters = tuple(replace(voter, point=rows[voter.row], distance=voter.distance / unit) for voter in vote.neighbors)
-    ps, labels = tuple(sorted({float(p), *map(float, () if compare is None else compare)})), np.ravel(y).tolist()
     parts: list[Record] = [
-        Distances(tuple(target.tolist()), rows, tuple(labels), ps, tuple(map(distances_in, ps))),
+        Distances(tuple(target.tolist()), rows, tuple(np.ravel(y).tolist()), ps, tuple(map(distances_in, ps))),
         replace(vote, query=tuple(target.tolist()), feature_names=names, neighbors=voters),
     ]
     if error is not None:

@@ -42,7 +42,9 @@ def explanation(record: BayesExplanation, say: Words) -> Iterator[Block]:
     else:
         joints, evidence = list(map(_from_log, record.joint_log_probabilities)), _from_log(record.log_evidence)
         posteriors = [Formula(number(posterior), posterior) for posterior in record.posteriors]
-    yield _table(record, labels, joints, posteriors, say)
+    tied = exact and sum(exact) and exact.count(max(exact)) > 1
+    ending = say.sentences(say("bayes.tied") if tied else "", say("common.prediction", label=record.prediction))
+    yield _table(record, labels, joints, posteriors, ending, say)
     yield from (say(f"bayes.{term.skipped}", term=term_name(term, say)) for term in record.terms if term.skipped)
 
     yield say("bayes.products")
@@ -59,11 +61,16 @@ def explanation(record: BayesExplanation, say: Words) -> Iterator[Block]:
         yield Equation("P(x)", _worked(terms if 1 < len(joints) <= _MOST_FACTORS_WRITTEN else "", evidence))
         for at in classes:
             yield Equation(f"P({labels[at]} | x)", _worked(f"{joints[at].text} ÷ {evidence.text}", posteriors[at]))
-    yield say("common.prediction", label=record.prediction)
+    yield ending
 
 
 def _table(
-    record: BayesExplanation, labels: list[str], joints: list[Formula], posteriors: list[Formula], say: Words
+    record: BayesExplanation,
+    labels: list[str],
+    joints: list[Formula],
+    posteriors: list[Formula],
+    ending: str,
+    say: Words,
 ) -> Table:
     def told(key: str, cells: Sequence[Formula], name: str = "") -> str:
         pairs = zip(cells, record.classes, strict=True)
@@ -83,10 +90,7 @@ def _table(
             story.append(told(f"bayes.{kind}_told", factors, name))
     rows += [(say("bayes.joint"), *joints), (say("bayes.posterior"), *posteriors)]
     divided = told("bayes.posterior_told", posteriors) if record.log_evidence > -math.inf else say("bayes.impossible")
-    story += [
-        told("bayes.joint_told", joints),
-        say.sentences(divided, say("common.prediction", label=record.prediction)),
-    ]
+    story += [told("bayes.joint_told", joints), say.sentences(divided, ending)]
     return Table([say("bayes.factor"), *labels], rows, _smoothing(record, say), story)
 
 

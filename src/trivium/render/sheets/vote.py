@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from trivium.render.cells import number, row_name, show
 from trivium.render.sheet import Block, Heading, Table
+from trivium.render.sheets.perceptron import row_names
 from trivium.render.words import Words
 from trivium.trace.lesson import Distances, ErrorBracket
 from trivium.trace.vote import Vote
@@ -57,8 +58,13 @@ def distances(record: Distances, say: Words) -> Iterator[Block]:
     if len(rows) < len(every):
         yield say("common.first_rows", n=len(rows), total=len(every))
     if len(record.ps) > 1:
-        nearest = [row_name(column.index(min(column))) for column in record.distances]
+        nearest = [row_names(_least(column), say) for column in record.distances]
         yield Table(["", *columns[3:]], [(say("vote.nearest_row"), *nearest)])
+
+
+def _least(distances: tuple[float, ...]) -> tuple[int, ...]:
+    least = min(distances)
+    return tuple(row for row, distance in enumerate(distances) if distance == least)
 
 
 def error_bracket(record: ErrorBracket, say: Words) -> Iterator[Block]:
