@@ -167,6 +167,7 @@ def test_whatever_the_csv_module_writes_comes_back(tmp_path_factory, cells, sepa
         (["$1,200.50", "($3)", "-$4", "0"], [1200.5, -3, -4, 0]),
         (["12 %", "7.5%"], [12, 7.5]),
         (["39.1 mm", "4mm", "2.5-"], [39.1, 4, -2.5]),
+        (["New\u00a0York"], ["New York"]),
         (["4G", "5G"], ["4G", "5G"]),
         (["−4", "１２"], [-4, 12]),
         (["3", "None", "missing", "#DIV/0!", "."], [3, None, None, None, None]),
@@ -255,23 +256,33 @@ def test_parquet_and_json_lines(file):
 def test_json_lines_flatten_and_report_strays(file):
     rows = [{"at": {"x": n}, "tags": [n]} for n in range(20)]
     assert read_table(file("\n".join(map(json.dumps, rows)))).columns == ["at.x", "tags"]
+    assert read_table(file('{"x": NaN}\n{"x": 1, "y": "a"}\n{"x": 2.5}')).rows() == [
+        (None, None),
+        (1, "a"),
+        (2.5, None),
+    ]
     with pytest.raises(ValueError, match="line 22 has 'far'"):
         read_table(file("\n".join(map(json.dumps, rows)) + '\n\n{"at": {"x": "far"}}'))
 
 
 def test_excel(tmp_path):
     book = openpyxl.Workbook()
+    book.active.append(["See the next sheet"])
     sheet = book.create_sheet("Towns")
     for row in [[], ["Survey"], [], NAMES, *ROWS]:
         sheet.append(row)
     other = book.create_sheet("Other")
     other.append(["tiny", "day"])
     other.append([1.234567891e-12, date(2024, 2, 1)])
+    typed = book.create_sheet("Typed")
+    typed.append(["length", "mass"])
+    typed.append(["2,5", "3.750"])
     book.save(path := tmp_path / "book.xlsx")
     table = open_table(path, ReadOptions())
     assert_frame_equal(table.frame, CLEAN)
     assert table.grid.where(0) == "row 5"
     assert read_table(path, sheet="other").row(0) == (1.234567891e-12, date(2024, 2, 1))
+    assert read_table(path, sheet=4).row(0) == (2.5, 3750)
     with pytest.raises(ValueError, match=r"no sheet 'x'.*'Towns'"):
         read_table(path, sheet="x")
 
@@ -291,7 +302,8 @@ def test_a_name_is_never_a_pattern(file):
         (gzip.compress(text().encode())[:-20], "gzip data is damaged"),
         (b"PAR1 and no more", "cannot be read as parquet"),
         (b"PK\x03\x04 and no more", "cannot be read as excel"),
-        ('{"a": 1}\n{"a": ', "cannot be read as jsonl"),
+        ('{"a": 1}\n{"a": ', "line 2 is not valid JSON"),
+        ('{"a": 1}\n5', "line 2 is not a JSON object"),
         (bytes(range(256)) * 9, "not text"),
         ("1," * limits.COLUMNS + "1\n", "too many columns"),
         ("a,b\n1," + "x" * (limits.CELL_BYTES + 1), "too many bytes in the cell of 'b' on line 2"),

@@ -62,7 +62,7 @@ class CellType:
         elif self.kind == "date":
             values = parse_dates(cells, self.day_format)
         else:
-            values = cells.str.normalize("NFC") if _beyond_ascii(cells) else cells
+            values = cells.str.normalize("NFC").str.replace_all("\u00a0", " ") if _beyond_ascii(cells) else cells
         lost = values.null_count() > cells.null_count()
         strays = (values.is_null() & cells.is_not_null()).arg_true() if lost else pl.Series(dtype=pl.UInt32)
         return (_without_numeric_gaps(values, self.gaps) if self.kind == "number" else values), strays

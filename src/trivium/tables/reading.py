@@ -38,7 +38,7 @@ class Table:
 
     def summary(self) -> str:
         size = f"{counted(self.frame.height, 'row')} and {counted(self.frame.width, 'column')}"
-        parts = [self.grid.description, "with a header" if self.grid.has_header else "with no header"]
+        parts = [self.grid.description, "with column names" if self.grid.has_header else "with no header"]
         if any(cell_type.decimal == "," for cell_type in self.schema.types.values()):
             parts.append("decimal commas")
         return f"Read {size} from {self.name}: {', '.join(parts)}."
@@ -76,7 +76,8 @@ def read_table(
     header : bool, optional
         Without a header the columns are named "column1", "column2" and so on.
     sheet : str or int, optional
-        A name, or a position from 1. The default is the first sheet that holds anything.
+        A name, or a position from 1. The default is the first sheet with at least a tenth as many cells as
+        the largest.
     decimal : {".", ","}, optional
     dates : {"dmy", "mdy"}, optional
     missing : list of str, optional

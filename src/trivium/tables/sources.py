@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import os
 import re
 import shutil
@@ -14,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from python_calamine import CalamineError, CalamineWorkbook
 
 from trivium.tables import limits
@@ -56,7 +58,7 @@ def read_grid(source: Source, options: ReadOptions, known_names: Collection[str]
             return _read_parquet(path, options) if kind == "parquet" else _read_json_lines(path, options)
         except UnicodeError as error:
             raise ValueError(f"the text is not valid {getattr(error, 'encoding', '')}. Give its --encoding") from None
-        except (CalamineError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        except (CalamineError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise ValueError(f"it cannot be read as {kind}: {str(error).splitlines()[0]}") from None
 
 
@@ -89,44 +91,58 @@ def _copy(stream: io.BufferedIOBase, path: Path) -> Path:
 def _read_parquet(path: Path, options: ReadOptions) -> Grid:
     options.refuse(["encoding"], "Parquet")
     with path.open("rb") as file:
-        return _typed_grid(pl.read_parquet(file), "Parquet")
+        frame = pl.read_parquet(file)
+    return _typed_grid(frame, np.arange(1, len(frame) + 1), "row", "Parquet")
 
 
 def _read_json_lines(path: Path, options: ReadOptions) -> Grid:
+    """With Python's parser, since Python writes NaN for a gap and stricter parsers refuse it."""
     with open_text(path, options.encoding) as text:
         content = text.read()
-    if content.lstrip().startswith("["):
-        return _typed_grid(pl.read_json(content.encode(), infer_schema_length=None), "JSON")
-    grid = _typed_grid(pl.read_ndjson(content.encode(), infer_schema_length=None), "JSON Lines")
-    grid.lines = 1 + np.flatnonzero([bool(line.strip()) for line in content.split("\n")])
-    grid.unit = "line"
-    return grid
+    is_array = content.lstrip().startswith("[")
+    records: dict[int, Any] = {}
+    for line, written in enumerate([content] if is_array else content.split("\n"), 1):
+        try:
+            if written.strip():
+                records[line] = json.loads(written)
+        except (json.JSONDecodeError, RecursionError) as error:
+            place = line + getattr(error, "lineno", 1) - 1
+            raise ValueError(f"line {place} is not valid JSON: {getattr(error, 'msg', error)}") from None
+    records, unit = (dict(enumerate(records[1], 1)), "row") if is_array else (records, "line")
+    if others := [place for place, record in records.items() if not isinstance(record, dict)]:
+        raise ValueError(f"{unit} {others[0]} is not a JSON object")
+    if not any(records.values()):
+        raise ValueError("the table is empty")
+    frame = pl.from_dicts(list(records.values()), infer_schema_length=None, strict=False)
+    return _typed_grid(frame, np.array(list(records)), unit, "JSON" if is_array else "JSON Lines")
 
 
-def _typed_grid(frame: pl.DataFrame, description: str) -> Grid:
+def _typed_grid(frame: pl.DataFrame, lines: NDArray[np.intp], unit: str, description: str) -> Grid:
     while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
     frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
     frame.columns = distinct_names(name.strip() for name in frame.columns)
-    return Grid(frame, np.arange(1, len(frame) + 1), "row", description, usual_decimal=".").tidy()
+    return Grid(frame, lines, unit, description).tidy()
 
 
 def _read_excel(path: Path, options: ReadOptions, known_names: Collection[str]) -> Grid:
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-        sheets = book.sheet_names
-        for name in sheets if options.sheet is None else [_find_sheet(sheets, str(options.sheet))]:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            if sheet.height:
-                break
+        names = book.sheet_names
+        wanted = names if options.sheet is None else [_find_sheet(names, str(options.sheet))]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]
+        most_cells = max(sheet.height * sheet.width for sheet in sheets)
+        sheet = next(sheet for sheet in sheets if 10 * sheet.height * sheet.width >= most_cells)  # not a cover page
         limits.require_at_most(sheet.width, limits.COLUMNS, "columns")
-        first = 1 + (sheet.start or (0, 0))[0]
-        rows = [[_excel_text(value) for value in row] for row in sheet.to_python()]
+        first, values = 1 + (sheet.start or (0, 0))[0], sheet.to_python()
+    rows = [[_excel_text(value) for value in row] for row in values]
+    # Fractions stored as numbers get a point here. Without any, a point was typed, and may group thousands.
+    decimal = "." if any(isinstance(value, float) and value % 1 for row in values for value in row) else None
     top = [Row(cells, line, line) for line, cells in enumerate(rows[: TOP_ROWS + (options.skip or 0)], first)]
     layout = find_layout(top, options, known_names)
     start = layout.lines_above + 1 - first
     cells = pl.DataFrame(rows[start:], {f"cell{at}": pl.String for at in range(layout.width)}, orient="row")
-    description = f"Excel sheet {quoted(name)}" + (f", one of {len(sheets)}" if len(sheets) > 1 else "")
-    return Grid(cells, first + np.arange(start, len(rows)), "row", description, usual_decimal=".").tidy(layout)
+    description = f"Excel sheet {quoted(sheet.name)}" + (f", one of {len(names)}" if len(names) > 1 else "")
+    return Grid(cells, first + np.arange(start, len(rows)), "row", description, usual_decimal=decimal).tidy(layout)
 
 
 def _find_sheet(sheets: list[str], wanted: str) -> str:
