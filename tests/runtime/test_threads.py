@@ -82,6 +82,22 @@ def test_a_forked_child_gets_threads_of_its_own():
     assert subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True).stdout == "[0, 1]\n"
 
 
+OUTLIVING = """
+import threading
+from trivium._runtime.threads import map_blocks
+
+def late():
+    threading.main_thread().join()
+    print(map_blocks(max, 3, 1, 2))
+
+threading.Thread(target=late).start()
+"""
+
+
+def test_a_thread_that_outlives_the_main_one_is_served():
+    assert subprocess.run([sys.executable, "-c", OUTLIVING], capture_output=True, text=True).stdout == "[1, 2, 3]\n"
+
+
 def test_thread_count(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert (thread_count(None), thread_count(5), thread_count(-10_000)) == (1, 5, 1)

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -39,13 +39,23 @@ def one_thread_by_default() -> Iterator[None]:
         _sharing_cores.reset(token)
 
 
+def _started(work: Callable[[], None]) -> Future[None] | None:
+    """None once the main thread has ended: Python then closes the pool, though other threads may still call us."""
+    try:
+        return _pool.submit(work)
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+        return None
+
+
 def thread_count(n_jobs: int | None) -> int:
     """The threads that `n_jobs` asks for; -1 is every core, -2 all but one.
 
     None is every core that the process may use, held to OMP_NUM_THREADS, which joblib and Dask
     set in their workers so that nested work does not oversubscribe the machine.
     """
-    if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
+    if n_jobs is not None and (not isinstance(n_jobs, (int, numbers.Integral)) or n_jobs == 0):
         raise ValueError(f"Invalid number of workers {n_jobs!r}: it must be a non-zero integer or None")
     if n_jobs is None and _sharing_cores.get():
         return 1
@@ -78,6 +88,12 @@ def map_blocks(
     taken, taking = 0, threading.Lock()
     results: dict[int, Result] = {}
 
+    def stop() -> None:
+        """After an error or Ctrl-C on one thread, the others take no more blocks."""
+        nonlocal taken
+        with taking:
+            taken = n_items
+
     def work() -> None:
         nonlocal taken
         size = block
@@ -93,13 +109,15 @@ def map_blocks(
                     growth = min(4, _PACE_SECONDS / (time.perf_counter() - began + 1e-9))
                     size = max(1, min(int(size * growth), max(block, (n_items - taken) // n_threads)))
         finally:
-            with taking:
-                taken = n_items  # after an error or Ctrl-C, the other threads stop too
+            stop()
 
-    others = [_pool.submit(work) for _ in range(n_threads - 1)]
+    others: list[Future[None]] = []
     try:
+        while len(others) < n_threads - 1 and (other := _started(work)):
+            others.append(other)
         work()
     finally:
+        stop()
         # One that has not started is not waited for, so nested and concurrent calls cannot deadlock.
         errors = [other.exception() for other in others if not other.cancel()]
     for error in filter(None, errors):
