@@ -1,9 +1,12 @@
 import math
+import os
 import pickle
 import subprocess
 import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 from hypothesis import given
@@ -24,7 +27,7 @@ def pairs_of_trees(request):
 
 @pytest.mark.parametrize("p", [1, 2, 3, math.inf])
 class TestEqualsScipy:
-    @pytest.mark.parametrize("k", [1, 4, [1], [7, 2, 700]])
+    @pytest.mark.parametrize("k", [1, 4, 2.0, [1], [7, 2, 700]])
     @pytest.mark.parametrize("x", [OTHERS[0], OTHERS.reshape(3, 100, 3) * 2, OTHERS[:0]], ids=["one", "3-d", "none"])
     def test_query(self, pairs_of_trees, p, k, x):
         for bound in (math.inf, 0.1):
@@ -87,6 +90,26 @@ def test_many_threads_share_a_tree():
 def test_scikit_learn_is_not_imported():
     program = "import sys, trivium; trivium.KDTree; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+PORTABLE = """
+import numpy as np
+from trivium import KDTree
+from trivium._runtime.cpu import has_feature
+
+assert not has_feature("avx2")
+points, queries = np.random.default_rng(0).integers(0, 40, (2, 500, 3))
+distances = np.sqrt(((queries[:, None] - points) ** 2).sum(axis=2))
+tree = KDTree(points)
+np.testing.assert_equal(tree.data, points)
+np.testing.assert_equal(tree.query(queries), (distances.min(axis=1), distances.argmin(axis=1)))
+"""
+
+
+def test_a_processor_without_avx2():
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    run = subprocess.run([sys.executable, "-c", PORTABLE], env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
 
 
 class TestHardCases:
@@ -216,6 +239,27 @@ class TestEditing:
         tree = KDTree(np.zeros((3, 1), np.float32))
         tree.insert([0.1])
         assert tree.query([0.1]) == (0, 3)
+
+    def test_an_edited_tree_from_a_read_only_map_can_be_edited(self, tmp_path):
+        tree = KDTree(POINTS)
+        tree.delete(0)
+        joblib.dump(tree, tmp_path / "tree")
+        tree = joblib.load(tmp_path / "tree", mmap_mode="r")
+        tree.delete(1)
+        assert tree.query_ball_point(POINTS[0], 9) == list(range(2, 600))
+        with pytest.raises(IndexError):
+            tree.delete(0)
+
+    def test_deleting_takes_no_memory_for_indices_that_are_long_gone(self):
+        tree = KDTree([[0]])
+        tree.delete(tree.insert(np.ones((10**6, 1))))
+        latest = tree.insert([[1], [2]])
+        tracemalloc.start()
+        tree.delete(latest[0])
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert peak < 10**5
+        assert tree.query_ball_point([0], 9) == [0, latest[1]]
 
     @pytest.mark.parametrize("index", [-1, 0, 600])
     def test_a_refused_delete_removes_nothing(self, index):

@@ -35,7 +35,7 @@ def require_finite(matrix: Any, name: str = "X", *, allow_nan: bool = False) -> 
     dense = isinstance(matrix, np.ndarray)
     values = matrix if dense else matrix.data
     bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
-    if not bad.any():
+    if not np.count_nonzero(bad):  # quicker than `any` on a single row
         return
     at = int(bad.argmax())
     if dense:

@@ -179,7 +179,7 @@ class KDTree:
             distances, rows = distances[:, places], rows[:, places]
         if ranks is not None or most > 1:
             shape += (rows.shape[1],)
-        return distances.reshape(shape)[()], rows.reshape(shape)[()]
+        return (distances.reshape(shape), rows.reshape(shape)) if shape else (distances[0, 0], rows[0, 0])
 
     def query_ball_point(
         self,
@@ -202,7 +202,7 @@ class KDTree:
         if return_length:
             return self._forest.count(queries, metric, radii[:, None], n_jobs).reshape(shape)[()]
         lists = _lists(self._forest.within(queries, metric, radii, n_jobs, with_distances=False))
-        return np.fromiter(lists, object, len(lists)).reshape(shape)[()]
+        return np.fromiter(lists, object, len(lists)).reshape(shape) if shape else lists[0]
 
     def query_ball_flat(
         self, x: ArrayLike, r: ArrayLike, p: float = 2.0, workers: int | None = 1, return_distance: bool = False
@@ -351,6 +351,8 @@ def _ranks(k: int | Sequence[int]) -> tuple[int, Rows | None]:
     if type(k) is int and k > 0:
         return k, None
     ranks = np.asarray(k)
+    if ranks.dtype.kind == "f" and (abs(ranks) < 2**53).all() and (ranks % 1 == 0).all():
+        ranks = ranks.astype(np.intp)  # SciPy takes whole floats
     if not (ranks.size and ranks.ndim <= 1 and ranks.dtype.kind in "iu"):
         raise ValueError("k must be an integer or a sequence of integers")
     if ranks.min() < 1:
@@ -368,7 +370,7 @@ def _radii(r: ArrayLike, shape: tuple[int, ...], eps: float = 0.0) -> Doubles:
     """One radius for each point. Approximating would save no time, so `eps` only forgives rounding at the edge."""
     radii = np.empty(shape)
     radii[...] = r
-    if np.isnan(radii).any():
+    if np.count_nonzero(np.isnan(radii)):
         raise ValueError("r must be a number, not NaN")
     if _eps(eps):
         radii *= 1 + min(eps, 1e-12)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.hints import keep_rolled, signed
+from trivium._runtime.hints import double, keep_rolled, signed
 from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, HOME, LEAF, LEFT, START, TOP, Links, Tree
 
 
@@ -84,15 +84,37 @@ def _fit_box(tree: Tree, child: int) -> None:
 
 
 @kernel
-def fit_boxes(tree: Tree) -> None:
+def fit_boxes(tree: Tree) -> float:
+    """Returns the longest side of the box around all the points; 0 if there are none."""
     for child in range(len(tree.children) - 1, -1, -1):
         _fit_box(tree, child)
+    extent = 0.0
+    for column in range(len(tree.columns)):
+        keep_rolled()
+        side = double(tree.boxes[0, column, 1, TOP]) - tree.boxes[0, column, 0, TOP]
+        extent = side if side > extent else extent
+    return extent
+
+
+@helper
+def _is_among(ascending: NDArray[np.int64], start: int, stop: int, item: int) -> bool:
+    while stop - start > 1:
+        middle = (start + stop) // 2
+        start, stop = (middle, stop) if ascending[middle] <= item else (start, middle)
+    return ascending[start] == item
 
 
 @kernel
-def remove_rows(tree: Tree, leaves: NDArray[np.int32], leaf_of: NDArray[np.int32], first_row: int) -> None:
-    """Close up these leaves over the rows that have no leaf now, and shrink the counts and boxes above them."""
-    for leaf in leaves:
+def remove_rows(tree: Tree, doomed: NDArray[np.int64]) -> None:
+    """Close up leaves over some of their rows, and shrink the counts and boxes above them.
+
+    `doomed` ascends, and each item is `leaf << 32 | row`.
+    """
+    last = 0
+    while last < len(doomed):
+        first, leaf = last, doomed[last] >> 32
+        while last < len(doomed) and doomed[last] >> 32 == leaf:
+            last += 1
         start = signed(tree.children[leaf, START])
         kept, stop = start, start + tree.children[leaf, COUNT]
         for slot in range(start, stop):
@@ -101,11 +123,11 @@ def remove_rows(tree: Tree, leaves: NDArray[np.int32], leaf_of: NDArray[np.int32
             for column in range(len(tree.columns)):
                 keep_rolled()
                 tree.columns[column, kept] = tree.columns[column, slot]
-            kept += leaf_of[tree.rows[slot] - first_row] != ABSENT
+            kept += not _is_among(doomed, first, last, leaf << 32 | tree.rows[slot])
         for slot in range(kept, stop):
             keep_rolled()
             tree.rows[slot] = ABSENT
-        child = signed(leaf)
+        child = leaf
         while True:
             tree.children[child, COUNT] -= stop - kept
             _fit_box(tree, child)

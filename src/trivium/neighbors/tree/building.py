@@ -5,22 +5,20 @@ from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Floats, require_finite
 from trivium.neighbors.tree.boxing import fit_boxes, gather_nodes
-from trivium.neighbors.tree.cutting import STEP, cut_parts, transpose
+from trivium.neighbors.tree.cutting import STEP, VALUES_PER_CALL, cut_parts, transpose
 from trivium.neighbors.tree.layout import ABSENT, FAN, LEAF, Cuts, Links, Tree
 
-_VALUES_PER_CALL = 50_000_000
 
+def build_tree(points: Floats, rows: NDArray[np.integer], leaf_size: int) -> tuple[Tree, Cuts, int, float]:
+    """The tree, its cuts, its number of levels and the longest side of its box.
 
-def build_tree(points: Floats, rows: NDArray[np.integer], leaf_size: int) -> tuple[Tree, Cuts, int]:
-    """The tree, its cuts and its number of levels. `rows` names the points; it ascends over copies of a point."""
+    `rows` names the points; it ascends over copies of a point.
+    """
     n_points, n_columns = points.shape
-    columns, slot_rows = (
-        np.empty((n_columns, n_points + LEAF), points.dtype),
-        np.full(n_points + LEAF, ABSENT, np.int32),
-    )
-    columns[:, n_points:], slot_rows[:n_points] = 0, rows
-    block = max(1, _VALUES_PER_CALL // n_columns)
-    for start in range(0, n_points, block):
+    columns, slot_rows = np.empty((n_columns, n_points + LEAF), points.dtype), np.empty(n_points + LEAF, np.int32)
+    slot_rows[:n_points], slot_rows[n_points:] = rows, ABSENT
+    block = max(1, VALUES_PER_CALL // n_columns)
+    for start in range(0, n_points + 1, block):
         if not transpose(points, start, min(start + block, n_points), columns):
             require_finite(points)
 
@@ -31,23 +29,23 @@ def build_tree(points: Floats, rows: NDArray[np.integer], leaf_size: int) -> tup
     n_nodes, n_levels = gather_nodes(cuts.links, spans, children, parents, scratch)
     boxes = np.empty((n_nodes, n_columns, 2, FAN), points.dtype)
     tree = Tree(columns, slot_rows, boxes, children[: n_nodes * FAN].copy(), parents[:n_nodes].copy())
-    fit_boxes(tree)
-    return tree, cuts, n_levels
+    return tree, cuts, n_levels, fit_boxes(tree)
 
 
 def _cut(columns: Floats, rows: NDArray[np.int32], leaf_size: int) -> tuple[Cuts, Links]:
-    n_points = len(rows) - LEAF
+    n_slots, n_points = len(rows), len(rows) - LEAF
     room = 4 * n_points // leaf_size + 3
     links, values = np.empty((room, 3), np.uint32), np.empty(room)
-    spans, pending = np.empty((room, 2), np.uint32), np.empty(room, np.uint32)
-    spans[0], pending[0] = (0, n_points), 0
+    spans, pending = np.zeros((room, 2), np.uint32), np.zeros(room, np.uint32)
+    spans[0, 1] = n_points
     n_parts = n_pending = 1
-    scratch = np.empty(len(rows) // STEP, np.uint8), np.empty_like(columns[0]), np.empty_like(rows)
+    scratch = np.empty(n_slots // STEP, np.uint8), np.empty(n_slots, columns.dtype), np.empty(n_slots, np.int32)
     while n_pending:
         if n_parts + 2 > len(spans):
             links, values, spans, pending = map(_doubled, (links, values, spans, pending))
-        cuts = Cuts(links, values)
-        n_parts, n_pending = cut_parts(columns, rows, leaf_size, cuts, spans, n_parts, pending, n_pending, scratch)
+        n_parts, n_pending = cut_parts(
+            columns, rows, leaf_size, links, values, spans, n_parts, pending, n_pending, scratch
+        )
     return Cuts(links[:n_parts].copy(), values[:n_parts].copy()), spans[:n_parts]
 
 

@@ -5,20 +5,20 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from trivium._inputs.arrays import Floats
+from trivium._inputs.arrays import Doubles, Floats
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.compress import store_chosen
 from trivium._runtime.hints import double, keep_rolled, signed, unsigned
-from trivium.neighbors.tree.layout import AXIS, LEFT, Cuts, Links
+from trivium.neighbors.tree.layout import AXIS, LEFT, Links
 
 STEP = 8
-_VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
+VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
 
 
 @kernel
 def transpose(points: Floats, start: int, stop: int, columns: Floats) -> bool:
-    """Copy some rows into the columns, and say whether all of them were finite."""
+    """Copy some rows into the columns, and say whether all of them were finite. Slots beyond the last get zeros."""
     finite = True
     for first in range(start, stop, 64):
         for column in range(points.shape[1]):
@@ -26,6 +26,10 @@ def transpose(points: Floats, start: int, stop: int, columns: Floats) -> bool:
                 value = points[row, column]
                 columns[column, row] = value
                 finite &= abs(value) < math.inf
+    for column in range(len(columns)):
+        for slot in range(len(points), columns.shape[1]):
+            keep_rolled()
+            columns[column, slot] = 0
     return finite
 
 
@@ -97,25 +101,27 @@ def cut_parts(
     columns: Floats,
     rows: NDArray[np.int32],
     leaf_size: int,
-    cuts: Cuts,
+    links: Links,
+    values: Doubles,
     spans: Links,
     n_parts: int,
     pending: Links,
     n_pending: int,
     scratch: tuple[NDArray[np.uint8], Floats, NDArray[np.int32]],
 ) -> tuple[int, int]:
-    """Cut pending parts, depth first, until none is left, `cuts` is full or a time slice is over.
+    """Cut pending parts, depth first, until none is left, the arrays are full or a time slice is over.
 
-    `spans` has each part's first slot and count. Returns the new numbers of parts and of pending ones.
+    `links` and `values` are as in `Cuts`, and `spans` has each part's first slot and count.
+    Returns the new numbers of parts and of pending ones.
     """
     goes_left, spare_values, spare_rows = scratch
     n_columns, stride = columns.shape
-    budget = _VALUES_PER_CALL
+    budget = VALUES_PER_CALL
     while n_pending and n_parts + 2 <= len(spans) and budget > 0:
         n_pending -= 1
         part = pending[n_pending]
         start, count = signed(spans[part, 0]), signed(spans[part, 1])
-        cuts.links[part, AXIS], cuts.links[part, LEFT], cuts.values[part] = 0, part, math.inf
+        links[part, AXIS], links[part, LEFT], values[part] = 0, part, math.inf
         if count <= leaf_size:
             continue
         budget -= count * n_columns
@@ -130,7 +136,7 @@ def cut_parts(
         for column in range(n_columns):
             _partition(columns, column * stride + start, count, goes_left, spare_values)
         _partition(rows, start, count, goes_left, spare_rows)
-        cuts.links[part, AXIS], cuts.links[part, LEFT], cuts.values[part] = axis, n_parts, value
+        links[part, AXIS], links[part, LEFT], values[part] = axis, n_parts, value
         spans[n_parts, 0], spans[n_parts, 1] = start, n_left
         spans[n_parts + 1, 0], spans[n_parts + 1, 1] = start + n_left, count - n_left
         pending[n_pending], pending[n_pending + 1] = n_parts + 1, n_parts

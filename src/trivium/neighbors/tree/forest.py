@@ -4,6 +4,7 @@ New points make a small tree, which absorbs the trees before it until the next i
 larger, so a point is rebuilt only a logarithmic number of times. Later trees hold later rows.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -15,7 +16,7 @@ from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.layout import LEAF
 from trivium.neighbors.tree.nearest import Wanted
 from trivium.neighbors.tree.searcher import Searcher
-from trivium.neighbors.tree.sorting import new_pool
+from trivium.neighbors.tree.sorting import pool_space
 from trivium.neighbors.tree.within import Found, place_results
 
 MOST_ROWS = 2**31 - 1
@@ -70,11 +71,13 @@ class Forest:
         return rows
 
     def delete(self, rows: Rows) -> None:
+        rows = np.sort(rows)  # so that looking them up stays in the cache
         held = [tree.holds(rows) for tree in self.trees]
         if not (anywhere := np.logical_or.reduce(held)).all():
             raise IndexError(f"Index {rows[~anywhere][0]} is not in the tree: it was deleted, or never given out")
         for tree, here in zip(self.trees, held, strict=True):
-            tree.remove(rows[here])
+            if here.any():
+                tree.remove(rows[here])
         # Half-empty leaves would cost a query more than rebuilding costs the deletions.
         left = [tree for tree in self.trees if len(tree)] or self.trees[:1]
         self.trees = [self._rebuilt([tree]) if 2 * len(tree) < tree.n_slots else tree for tree in left]
@@ -118,14 +121,14 @@ class Forest:
         trees = self._trees_for(len(queries))
         results = [tree.within(queries, metric, radii, with_distances, n_jobs) for tree in trees]
         offsets = np.zeros(len(queries) + 1, np.intp)
-        np.cumsum(sum(counts for counts, _ in results), out=offsets[1:])
+        np.add.accumulate(functools.reduce(np.add, [counts for counts, _ in results]), out=offsets[1:])
         rows, distances = np.empty(offsets[-1], np.intp), np.empty(offsets[-1] if with_distances else 0)
         cursors = offsets[:-1].copy()
 
         def place(counts: Rows, parts: list[Found]) -> None:
             def place_one(number: int, _: int) -> None:
                 part = parts[number]
-                place_results(part, counts, by_row, new_pool(len(part.rows)), cursors, distances, rows)
+                place_results(part, counts, by_row, pool_space(len(part.rows)), cursors, distances, rows)
 
             map_blocks(place_one, len(parts), 1, n_jobs)
 

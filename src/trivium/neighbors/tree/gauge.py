@@ -15,7 +15,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
-from trivium._runtime.compile import helper
+from trivium._runtime.compile import frozen, helper
 from trivium._runtime.lanes import Lanes
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, arc
 from trivium.neighbors.metrics import LP, Metric
@@ -48,7 +48,8 @@ def choose_gauge(metric: Metric, n_columns: int, extent: float) -> Gauge | None:
     factor = math.exp(min(700, math.log(n_columns) * (1 / p - 1 / norm)))
     room = 1 + ROOM * max(1, 1 / p)
     least, most = min(1, factor) / room, max(1, factor) * room if factor < 1e300 else math.inf
-    scales = np.where(metric.weights > 0, metric.weights ** (1 / p), 0)
+    weights = metric.weights
+    scales = frozen(np.where(weights > 0, weights ** (1 / p), 0)) if len(weights) else weights
     return Gauge(norm, scales, metric.box, least, most, metric.kind != LP, p == norm and not len(scales))
 
 

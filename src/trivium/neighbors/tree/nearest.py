@@ -28,8 +28,17 @@ from trivium.neighbors.tree.measuring import (
     total_to,
 )
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
-from trivium.neighbors.tree.sorting import RUN, Pool, insert, make_keys_distinct, merge_runs, order_by_key
-from trivium.neighbors.tree.walk import DONE, Stack, begin_at, next_leaf, slots_of
+from trivium.neighbors.tree.sorting import (
+    RUN,
+    Pool,
+    PoolSpace,
+    insert,
+    make_keys_distinct,
+    merge_runs,
+    order_by_key,
+    pool_in,
+)
+from trivium.neighbors.tree.walk import DONE, Stack, StackSpace, begin_at, next_leaf, slots_of, stack_in
 
 
 class Wanted(NamedTuple):
@@ -44,6 +53,7 @@ class Wanted(NamedTuple):
 
 
 def pool_capacity(k: int) -> int:
+    """`_search` sorts once it has over 2k + 12, and one leaf adds under k + LEAF."""
     return 3 * k + 12 + 2 * LEAF
 
 
@@ -78,14 +88,14 @@ def find_nearest_one(
     plan: Plan,
     wanted: Wanted,
     fixed: tuple[int, ...] | None,
-    stack: Stack,
+    for_stack: StackSpace,
     distances: Doubles,
     rows: Rows,
 ) -> int:
     """Fill the planned queries' lines of `distances` and `rows`, and return the number of leaves visited."""
     if not _has_columns(tree, queries, fixed):
         return 0
-    n_leaves, last_home, best_leaf = 0, DONE, DONE
+    stack, n_leaves, last_home, best_leaf = stack_in(for_stack), 0, DONE, DONE
     for step in range(len(plan)):
         row, home = planned(plan, step)
         _prefetch_output(distances, rows, upcoming(plan, step, queries))
@@ -206,15 +216,15 @@ def find_nearest(
     plan: Plan,
     wanted: Wanted,
     fixed: tuple[int, ...] | None,
-    stack: Stack,
-    pool: Pool,
+    for_stack: StackSpace,
+    for_pool: PoolSpace,
     distances: Doubles,
     rows: Rows,
 ) -> int:
     """As `find_nearest_one`, for as many neighbours as the output has columns."""
     if not _has_columns(tree, queries, fixed):
         return 0
-    k = distances.shape[1]
+    stack, pool, k = stack_in(for_stack), pool_in(for_pool), distances.shape[1]
     typical, margin, count, n_leaves = math.inf, 1.2, 0, 0
     for step in range(len(plan)):
         row, home = planned(plan, step)

@@ -19,27 +19,28 @@ from trivium.neighbors.tree.gauge import Gauge, choose_gauge
 from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, LEAF, START, TOP, Cuts, Tree
 from trivium.neighbors.tree.nearest import Wanted, find_nearest, find_nearest_one, pool_capacity
 from trivium.neighbors.tree.ordering import MOST_IN_ORDER, Plan, put_in_order
-from trivium.neighbors.tree.sorting import new_pool
-from trivium.neighbors.tree.walk import new_stack
+from trivium.neighbors.tree.sorting import pool_space
+from trivium.neighbors.tree.walk import stack_space
 from trivium.neighbors.tree.within import Found, find_within
 
 Result = TypeVar("Result")
 
 _LEAST_WORTH_ORDERING = 256
 _RESULTS_PER_CALL = 2**15
+_FIRST_BLOCK_NANOSECONDS = 500_000_000
 
 
 class Searcher:
     """Points and queries are embedded already, and queries are finite, read-only float64."""
 
     def __init__(self, points: Floats, rows: Integers, leaf_size: int) -> None:
-        self.tree, self.cuts, self._n_levels = build_tree(points, rows, leaf_size)
-        self._extent = max(high - low for low, high in self.box().T.tolist())
+        self.tree, self.cuts, self._n_levels, self._extent = build_tree(points, rows, leaf_size)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # joblib hands its workers read-only maps, which could not be edited and would be compiled for anew.
         for name, kind in [("tree", Tree), ("cuts", Cuts)]:
             state[name] = kind(*(np.require(array, requirements=["C", "W"]) for array in state[name]))
+        state.pop("_directory", None)
         vars(self).update(state)
 
     def __len__(self) -> int:
@@ -78,8 +79,20 @@ class Searcher:
         map_blocks(functools.partial(put_in_order, self.cuts, queries, plan), n_queries, share, n_jobs)
         return plan
 
-    def _each_block(self, task: Callable[[Plan], Result], plan: Plan, n_jobs: int | None) -> list[Result]:
-        first_block = min(1024, 1 + 10**9 // self.tree.columns.size)  # short enough even if nothing is pruned
+    def _each_block(
+        self, task: Callable[[Plan], Result], plan: Plan, gauge: Gauge | None, n_measured: int, n_jobs: int | None
+    ) -> list[Result]:
+        """The first block is short enough for Ctrl-C even if nothing is pruned.
+
+        A query may take the distances of `n_measured` points one by one, or of all if the gauge is not exact.
+        """
+        n_columns, n_slots = self.tree.columns.shape
+        if gauge is not None and not gauge.is_exact:
+            n_measured = n_slots
+        most_nanoseconds = n_columns * n_slots // 2 + min(n_measured, n_slots) * (200 + 10 * n_columns)
+        first_block = min(1024, 1 + _FIRST_BLOCK_NANOSECONDS // most_nanoseconds)
+        if len(plan) <= first_block:
+            return [task(plan)]
         return map_blocks(lambda start, stop: task(plan[start:stop]), len(plan), first_block, n_jobs, paced=True)
 
     def nearest(
@@ -87,16 +100,15 @@ class Searcher:
     ) -> int:
         """See `find_nearest`."""
         gauge, k = self._gauge(metric), rows.shape[1]
-
         fixed = (0,) * queries.shape[1] if gauge is None and queries.shape[1] in (2, 3) else None
 
         def search(plan: Plan) -> int:
-            common = self.tree, metric, gauge, queries, plan, wanted, fixed, new_stack(self._n_levels)
+            common = self.tree, metric, gauge, queries, plan, wanted, fixed, stack_space(self._n_levels)
             if k == 1:
                 return find_nearest_one(*common, distances, rows)
-            return find_nearest(*common, new_pool(pool_capacity(k)), distances, rows)
+            return find_nearest(*common, pool_space(pool_capacity(k)), distances, rows)
 
-        return sum(self._each_block(search, self._plan(queries, n_jobs), n_jobs))
+        return sum(self._each_block(search, self._plan(queries, n_jobs), gauge, k, n_jobs))
 
     def within(
         self, queries: Doubles, metric: Metric, radii: Doubles, with_distances: bool, n_jobs: int | None
@@ -126,7 +138,7 @@ class Searcher:
         gauge, counts = self._gauge(metric), np.empty(len(queries), np.intp)
 
         def search(plan: Plan) -> list[Found]:
-            parts, stack, room = [], new_stack(self._n_levels), _RESULTS_PER_CALL
+            parts, stack, room = [], stack_space(self._n_levels), min(2048 * len(plan), _RESULTS_PER_CALL)
             while len(plan):
                 distances, rows = np.empty(room), np.empty(room, np.int32)
                 done, used = find_within(
@@ -138,7 +150,7 @@ class Searcher:
                     room = min(4 * room, 8 * len(self) + _RESULTS_PER_CALL)
             return parts
 
-        return counts, [part for parts in self._each_block(search, plan, n_jobs) for part in parts]
+        return counts, [part for parts in self._each_block(search, plan, gauge, 0, n_jobs) for part in parts]
 
     def count(
         self,
@@ -159,27 +171,28 @@ class Searcher:
             pending = np.empty(self._n_levels * FAN, np.uint32)
             count_shells(self.tree, metric, gauge, queries, plan, radii, weighed, pending, tally)
 
-        self._each_block(search, self._plan(queries, n_jobs), n_jobs)
+        on_edges = self.n_slots if radii.shape[1] > 1 else self.n_slots // 16  # in boxes that a radius cuts
+        self._each_block(search, self._plan(queries, n_jobs), gauge, on_edges, n_jobs)
 
     # ---- deleting
 
     @functools.cached_property
-    def _directory(self) -> tuple[NDArray[np.int32], int]:
-        """The leaf of each row from the first on, and that first row. Made before any row is removed."""
-        rows = self.tree.rows[: self.n_slots]
-        first, last = (int(rows.min()), int(rows.max())) if len(rows) else (0, 0)
-        leaf_of = np.full(last - first + 1, ABSENT, np.int32)
-        leaf_of[rows - first] = self._leaf_of_slots()
-        return leaf_of, first
+    def _directory(self) -> tuple[Rows, NDArray[np.int32]]:
+        """The rows in ascending order, and the leaf of each, or ABSENT once it is removed."""
+        rows = self.tree.rows[self.tree.rows != ABSENT]
+        entries = np.sort(rows.astype(np.int64) << 32 | self._leaf_of_slots())
+        return entries >> 32, entries.astype(np.int32)
 
     def holds(self, rows: Rows) -> NDArray[np.bool_]:
-        leaf_of, first = self._directory
-        at = rows - first
-        return (at >= 0) & (at < len(leaf_of)) & (leaf_of.take(at, mode="clip") != ABSENT)
+        known, leaves = self._directory
+        if not len(known):
+            return np.zeros(len(rows), np.bool_)
+        at = known[:-1].searchsorted(rows)
+        return (known[at] == rows) & (leaves[at] != ABSENT)
 
     def remove(self, rows: Rows) -> None:
         """Take out rows that it holds."""
-        leaf_of, first = self._directory
-        leaves = np.unique(leaf_of[rows - first])
-        leaf_of[rows - first] = ABSENT
-        remove_rows(self.tree, leaves, leaf_of, first)
+        known, leaves = self._directory
+        at = known.searchsorted(rows)
+        remove_rows(self.tree, np.sort(leaves[at].astype(np.int64) << 32 | rows))
+        leaves[at] = ABSENT

@@ -33,8 +33,17 @@ class Pool(NamedTuple):
     places: Int32s
 
 
-def new_pool(capacity: int) -> Pool:
-    integers, floats = np.empty((5, capacity + _WIDTH), np.int32), np.empty((2, capacity))
+#: A kernel divides this itself: done in Python, that would take longer than a search.
+PoolSpace = tuple[Int32s, Doubles]
+
+
+def pool_space(capacity: int) -> PoolSpace:
+    return np.empty((5, capacity + _WIDTH), np.int32), np.empty((2, capacity))
+
+
+@helper
+def pool_in(space: PoolSpace) -> Pool:
+    integers, floats = space
     return Pool(integers[0], integers[1], floats[0], integers[2], integers[3], floats[1], integers[4])
 
 

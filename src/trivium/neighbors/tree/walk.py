@@ -16,7 +16,7 @@ from trivium._runtime import lanes
 from trivium._runtime.compile import helper
 from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium.neighbors.tree.gauge import Gauge
-from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, START, TOP, Links, Tree
+from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, START, TOP, Tree
 from trivium.neighbors.tree.measuring import LAST_KEY, box_totals, key_of, keys_of
 
 DONE = -1
@@ -25,13 +25,22 @@ DONE = -1
 class Stack(NamedTuple):
     """For each opened node: its number, its children's totals, and the keys of those not yet visited."""
 
-    nodes: Links
+    nodes: NDArray[np.int32]
     totals: Doubles
     keys: NDArray[np.int32]
 
 
-def new_stack(n_levels: int) -> Stack:
-    return Stack(np.empty(n_levels, np.uint32), np.empty(n_levels * FAN), np.empty(n_levels * FAN, np.int32))
+StackSpace = tuple[NDArray[np.int32], Doubles]
+
+
+def stack_space(n_levels: int) -> StackSpace:
+    return np.empty((2, n_levels * FAN), np.int32), np.empty(n_levels * FAN)
+
+
+@helper
+def stack_in(space: StackSpace) -> Stack:
+    integers, totals = space
+    return Stack(integers[0], totals, integers[1])
 
 
 @helper

@@ -15,8 +15,8 @@ from trivium.neighbors.tree.gauge import Gauge, limit_for
 from trivium.neighbors.tree.layout import LEAF, Tree
 from trivium.neighbors.tree.measuring import distance_to, key_of, leaf_keys, store_slots
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
-from trivium.neighbors.tree.sorting import RUN, Pool, merge_runs, order_by_key
-from trivium.neighbors.tree.walk import DONE, Stack, begin_at, next_leaf, slots_of
+from trivium.neighbors.tree.sorting import RUN, PoolSpace, merge_runs, order_by_key, pool_in
+from trivium.neighbors.tree.walk import DONE, StackSpace, begin_at, next_leaf, slots_of, stack_in
 
 
 class Found(NamedTuple):
@@ -36,7 +36,7 @@ def find_within(
     plan: Plan,
     radii: Doubles,
     onward: bool,
-    stack: Stack,
+    for_stack: StackSpace,
     distances: Doubles,
     rows: NDArray[np.int32],
     counts: Rows,
@@ -45,7 +45,7 @@ def find_within(
 
     With `onward`, the queries are the tree's own slots, and each finds only later ones: every pair comes once.
     """
-    used = 0
+    stack, used = stack_in(for_stack), 0
     for step in range(len(plan)):
         row, home = planned(plan, step)
         upcoming(plan, step, queries)
@@ -54,15 +54,15 @@ def find_within(
         leaf, level, above = begin_at(tree, home)
         while leaf != DONE:
             start, size = slots_of(tree, leaf)
-            if onward and leaf == home:
+            if size > LEAF and distance_to(tree, metric, gauge, query, start) > radius:
+                size = 0  # a larger leaf repeats one point
+            elif onward and leaf == home:
                 start, size = row + 1, start + size - row - 1
             for done in range(0, size, LEAF):
                 if end + LEAF > len(rows):
                     return step, used
                 chosen = ~lanes.bits(leaf_keys(tree, gauge, query, start + done, size - done) > key_of(limit))
-                end, before = store_slots(rows, end, start + done, chosen), end
-                if end == before:
-                    break  # a larger leaf repeats one point
+                end = store_slots(rows, end, start + done, chosen)
             leaf, level, above = next_leaf(tree, gauge, query, limit, stack, level, above, onward)
 
         first = used
@@ -80,14 +80,14 @@ def place_results(
     found: Found,
     counts: Rows,
     by_row: bool,
-    pool: Pool,
+    for_pool: PoolSpace,
     cursors: Rows,
     out_distances: Doubles,
     out_rows: Rows,
 ) -> None:
     """Copy each query's results to its cursor, and move the cursor on. Distances are left out if there are none."""
     plan, distances, rows = found
-    used = 0
+    pool, used = pool_in(for_pool), 0
     for step in range(len(plan)):
         row, _ = planned(plan, step)
         count, target = counts[row], cursors[row]
