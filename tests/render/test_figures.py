@@ -5,7 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from trivium import CategoricalNB, KNeighborsClassifier, steps
@@ -25,10 +27,10 @@ def ringed(ax):
 def test_every_record_draws_its_first_and_last_step(records):
     for name, record in records.items():
         for step in (0, -1):
-            axes = offscreen_axes(2)
+            axes = Figure(dpi=20).subplots(1, 2)  # without a layout, which takes most of the time
             assert record.plot(axes, step=step) is axes[0]
             assert axes[0].has_data(), name
-        axes[0].figure.savefig(io.BytesIO(), dpi=20)
+        FigureCanvasAgg(axes[0].figure).draw()
 
 
 def test_without_axes_the_figure_is_pyplots(records):

@@ -143,6 +143,14 @@ def test_rows_with_gaps_are_left_out_with_a_warning(steps, penguins_csv):
     assert "left out 2 rows with a gap" in steps.errors
 
 
+def test_empty_and_unchosen_columns_are_no_obstacle(steps):
+    result = "Result: w = (1, 1), b = -3."
+    assert result in steps("perceptron data.csv", "a,gap,b,y,notes 3,,3,1, 4,,3,1, 1,,1,-1,")
+    assert result in steps("perceptron data.csv --target 4")
+    assert "every row has a gap" in steps("perceptron data.csv --target notes", status=1)
+    assert result in steps("perceptron data.csv --columns a,b --target y", "a,b,c,y 3,3,inf,1 4,3,2,1 1,1,5,-1")
+
+
 def test_the_options_for_reading_apply(steps):
     assert "(3, 4) on column1" in steps("kdtree data.csv --no-header --separator : --skip 1", "title 1:2 3:4")
 
@@ -151,6 +159,12 @@ def test_the_functions_take_data_frames():
     frame = pd.DataFrame({"u": ["a", "a", "b"], "v": [1, 2, 1]})
     assert "3/5 × 3/4 × 2/4 = 9/40" in str(exercises.bayes(frame, [0, 0, 1], query=["a", 1]))
     assert "(v)" in str(exercises.perceptron(frame[["v"]], [0, 1, 0]))
+
+
+@pytest.mark.parametrize("X", [[1, 2], [[1, 2], [1]], ["ab", "cd"]])
+def test_bayes_needs_a_table(X):
+    with pytest.raises(ValueError, match="must be a table"):
+        exercises.bayes(X, [0, 1], query=[1, 1])
 
 
 def test_out_takes_its_format_from_its_ending_and_plot_draws(steps):

@@ -90,10 +90,13 @@ def steps(
         from trivium.steps.columns import features_and_labels
         from trivium.tables.names import find_column
 
-        target = target or ("last" if "y" in takes else None)
-        table, names = read(file, reading, kinds={}).frame, _items(columns, "--columns", str)
+        names, labelled = _items(columns, "--columns", str), "y" in takes
+        target = target or ("last" if labelled else None)
+        # Which column is the last that is not empty shows only once all are read.
+        only = [*names, *filter(None, [target])] if names and target != "last" else []
+        table = read(file, reading, only=only).frame
         X, y = features_and_labels(table, target=target, columns=names, numeric=algorithm != "bayes")
-        options |= {"X": X, "y": y} if "y" in takes else {"X": X}
+        options |= {"X": X, "y": y} if labelled else {"X": X}
         drawn = drawn and [find_column(X.columns, name) for name in drawn]
     elif drawn:
         drawn = [int(name) - 1 if name.isdecimal() else name for name in drawn]

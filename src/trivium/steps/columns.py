@@ -15,10 +15,12 @@ def features_and_labels(
 ) -> tuple[pl.DataFrame, Any]:
     """X and y. Columns go by name or by position from 1, and the features are by default all but the target.
 
-    Rows without a label are left out with a warning, as are rows with a gap in a `numeric` exercise.
+    An empty column is never a default. Rows without a label are left out with a warning, as are rows with a gap in
+    a `numeric` exercise.
     """
-    label = [] if target is None else [find_column(table.columns, target)]
-    names = [name for name in table.columns if name not in label]
+    filled = [column.name for column in table if column.count()] or table.columns
+    label = [] if target is None else [find_column(filled if target == "last" else table.columns, target)]
+    names = [name for name in filled if name not in label]
     if columns is not None:
         names = list(dict.fromkeys(find_column(table.columns, name) for name in columns))
     if not names or set(label) & set(names):
@@ -26,12 +28,15 @@ def features_and_labels(
     words = [name for name in names if not (table[name].dtype.is_numeric() or table[name].dtype == pl.Boolean)]
     if numeric and words:
         others = [name for name in names if name not in words]
-        hint = f" Choose from {listed(others, 20)} with --columns." if others else ""
+        hint = " If it has the labels, name it with --target."
+        hint += f" Or choose from {listed(others, 20)} with --columns." if others else ""
         raise ValueError(f"this exercise needs numbers, but column {quoted(words[0])} does not hold them.{hint}")
 
     complete = pl.Series([True] * table.height)
     for name in label + names * numeric:
         complete &= table[name].is_not_null()
+    if not complete.any():
+        raise ValueError("every row has a gap. Choose other columns with --target or --columns.")
     if gaps := table.height - int(complete.sum()):
         warnings.warn(f"left out {counted(gaps, 'row')} with a gap, and numbered the rest from 1", stacklevel=2)
     table = table.filter(complete)

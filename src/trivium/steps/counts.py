@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import narwhals
+import numpy as np
 import polars as pl
 
 from trivium.bayes.mixed import MixedNB
@@ -66,6 +67,8 @@ def _frame(X: Any) -> pl.DataFrame:
         # By way of lists, since pandas has no other way to Polars without PyArrow.
         X = {str(column.name): _cells(column) for column in frame.iter_columns()}
     if not isinstance(X, dict):
+        if np.array(X, object).ndim != 2:
+            raise ValueError("X must be a table, with the same number of values in each row")
         X = {f"X{at}": list(column) for at, column in enumerate(zip(*X, strict=True), 1)}
     return pl.DataFrame(X, strict=False)
 

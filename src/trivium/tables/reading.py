@@ -20,7 +20,7 @@ from trivium.tables.wording import counted, quoted
 if TYPE_CHECKING:
     from trivium.tables.classifier import TableClassifier
 
-_ADVICE = "Mend it, mark it as a gap with --missing {}, or read the column with --category or --ignore"
+_ADVICE = "Mend it, mark it as a gap with --missing {}, or read the column with train's --category or --ignore"
 
 
 @dataclass(frozen=True)
