@@ -4,9 +4,9 @@ import numbers
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, compute_class_weight
+from sklearn.utils import check_array
 
-from trivium._inputs.arrays import Doubles
+from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.labels import Codes
 from trivium._runtime.compile import frozen
 
@@ -29,11 +29,25 @@ def check_sample_weight(sample_weight: Any, n_rows: int, *, allow_all_zero: bool
     return frozen(weights)
 
 
-def class_weights(class_weight: Any, classes: np.ndarray, codes: Codes) -> Doubles:
+def balancing_weights(counts: Integers) -> Doubles:
+    """The class weights that even out these numbers of rows. A row of zero weight should not be counted."""
+    return counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
+
+
+def class_weights(
+    class_weight: Any, classes: np.ndarray, codes: Codes, sample_weight: Doubles | None = None
+) -> Doubles:
     """One weight for each class, from None, "balanced" or a mapping of labels to weights."""
     if class_weight is None:
         return np.ones(len(classes))
-    weights = compute_class_weight(class_weight, classes=classes, y=classes[codes])
+    if class_weight == "balanced":
+        counted = codes if sample_weight is None else codes[sample_weight > 0]
+        return balancing_weights(np.bincount(counted, minlength=len(classes)))
+    labels = classes.tolist()
+    unnamed = [label for label in labels if label not in class_weight]
+    if unnamed and len(labels) - len(unnamed) < len(class_weight):  # a key is left over, so it is likely a typo
+        raise ValueError(f"The classes, {unnamed}, are not in class_weight")
+    weights = np.array([class_weight.get(label, 1) for label in labels], np.float64)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError(f"class_weight must be finite and non-negative, got {class_weight!r}")
     return weights

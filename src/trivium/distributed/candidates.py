@@ -46,10 +46,14 @@ def merge(k: int | None, *parts: Candidates) -> Candidates:
 class _Handed:
     """Goes before an estimator's class. Its X is then the neighbourhoods themselves, so it searches nothing."""
 
+    _voters = (None,)
+
     def _queries(self, found: Neighborhoods) -> tuple[Neighborhoods, None]:
         return found, None
 
-    def _neighborhoods(self, found: Neighborhoods, own: None, *, ordered: bool) -> Iterator[Neighborhoods]:
+    def _neighborhoods(
+        self, voters: None, found: Neighborhoods, own: None, *, ordered: bool
+    ) -> Iterator[Neighborhoods]:
         if isinstance(self, RadiusVoters) and not ordered:
             # On one machine these come by row, and a sum of floats depends on its order.
             by_row = np.lexsort((self.candidates.rows, self.candidates.queries))  # type: ignore[attr-defined]

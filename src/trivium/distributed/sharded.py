@@ -8,11 +8,11 @@ import numpy as np
 from dask.task_spec import TaskRef
 from distributed import Future
 from sklearn.base import clone
-from sklearn.utils import compute_class_weight
 
 from trivium._inputs.arrays import Doubles, require_finite
 from trivium._inputs.batches import Batch, require_rows, take_census
 from trivium._inputs.parameters import check_parameters
+from trivium._inputs.weights import balancing_weights
 from trivium.distributed.batches import ClusterBatches
 from trivium.distributed.candidates import merge
 from trivium.distributed.graph import Graph
@@ -114,9 +114,9 @@ def fit_shards(estimator: NeighborsBase, batches: ClusterBatches, *, has_weights
     filled = np.flatnonzero(sizes).tolist()
     model = batches.through(_with_columns, clone(estimator), [(filled[0], None)])
     model.n_samples_fit_ = sum(sizes)
-    class_weights = _learn_classes(model, batches) if isinstance(model, VotingClassifier) else None
+    per_class = _learn_classes(model, batches) if isinstance(model, VotingClassifier) else None
 
-    shards = batches.start(partial(_build_shard, model, class_weights), np.r_[0, np.cumsum(sizes)[:-1]].tolist())
+    shards = batches.start(partial(_build_shard, model, per_class), np.r_[0, np.cumsum(sizes)[:-1]].tolist())
     shards = [shards[at] for at in filled]
     outlines = ClusterBatches(shards[0].client, lambda _: shards).each(_outline)
     if not any(outline.n_voters for outline in outlines):
@@ -145,7 +145,7 @@ def _learn_classes(model: VotingClassifier, batches: ClusterBatches) -> Doubles 
     model._set_labels([(classes, np.arange(len(classes), dtype=np.int32))])
     weights = None
     if model.class_weight in ("balanced", ["balanced"]):
-        weights = compute_class_weight("balanced", classes=classes, y=classes, sample_weight=census.rows.sum(axis=0))
+        weights = balancing_weights(census.weighty.sum(axis=0))
     elif (given := model._fitted_row_weights(None)) is not None:
         weights = given[0]
     if isinstance(model, RadiusNeighborsClassifier):
@@ -154,8 +154,8 @@ def _learn_classes(model: VotingClassifier, batches: ClusterBatches) -> Doubles 
     return weights
 
 
-def _build_shard(model: NeighborsBase, class_weights: Doubles | None, batch: Batch, start: int) -> Shard | None:
-    return Shard(model, class_weights, batch, start) if batch.n_rows else None
+def _build_shard(model: NeighborsBase, per_class: Doubles | None, batch: Batch, start: int) -> Shard | None:
+    return Shard(model, per_class, batch, start) if batch.n_rows else None
 
 
 def _outline(shard: Shard) -> Outline:

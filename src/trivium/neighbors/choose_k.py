@@ -2,8 +2,8 @@
 
 import itertools
 import numbers
-from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.stats import rankdata
@@ -25,13 +25,23 @@ from trivium.neighbors.classifying import CLASS_WEIGHT
 from trivium.neighbors.index import Neighborhoods, Rows
 from trivium.neighbors.metric_names import EXPONENT, takes_p
 from trivium.neighbors.neighborhoods import distances_of, first_k, flattened
-from trivium.neighbors.search import check_before_splitting, select
+from trivium.neighbors.search import Search, check_before_splitting, select
 from trivium.trace.vote import Vote
 
 #: Training and test rows. Leave-one-out is one fold that tests on its training rows, written as None.
 Fold = tuple[Rows, Rows | None]
 
 _SHARED = ("algorithm", "leaf_size", "metric", "metric_params", "n_jobs", "class_weight", "ties")
+
+
+class _Task(NamedTuple):
+    """All the rows. `weights` and `class_weight` weigh their votes, and `importance` their scores."""
+
+    X: Any
+    y: np.ndarray
+    weights: Doubles | None
+    class_weight: Any
+    importance: Doubles | None
 
 
 def _listed(value: Any) -> list[Any]:
@@ -87,7 +97,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
     _rules: ClassVar[dict[str, Rule]] = SEARCH_RULES | {
         "n_neighbors": _one_or_more(integer(1)),
         "weights": _one_or_more(vote.WEIGHTS),
-        "p": _one_or_more(EXPONENT),
+        "p": _one_or_more(EXPONENT) | NONE,
         "cv": NONE
         | integer(2)
         | Rule(lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or np.iterable(cv)), "a splitter or folds"),
@@ -101,7 +111,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
         n_neighbors: int | Sequence[int] = 50,
         *,
         weights: vote.Weighting | Sequence[vote.Weighting] = "uniform",
-        p: float | Sequence[float] = 2,
+        p: float | Sequence[float] | None = 2,
         cv: Any = None,
         scoring: Any = None,
         algorithm: str = "auto",
@@ -144,9 +154,21 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
         weights = check_sample_weight(sample_weight, len(labels))
         if len(_listed(self.p)) > 1 and (not takes_p(self.metric) or "p" in (self.metric_params or {})):
             raise ValueError("Several values of p need metric='minkowski', with no p in metric_params")
-        folds = self._folds(points, encode_labels(labels)[1], groups)
-        ks = self._ks(folds, np.ones(len(labels), bool) if weights is None else weights > 0)
-        scores = [[self._fold_scores(points, labels, weights, fold, p, ks) for fold in folds] for p in _listed(self.p)]
+        classes, codes = encode_labels(labels)
+        class_weight = self._one_class_weight()
+        costs = class_weights(class_weight, classes, codes, weights)
+        if isinstance(class_weight, Mapping):  # with every class named, a fold may lack any of them
+            class_weight = dict(zip(classes.tolist(), costs, strict=True))
+        votes = vote.combined(weights, costs[codes])
+        # Plain accuracy would favour the smallest k, whose vote the class weights cannot change.
+        importance = votes if self.scoring is None else weights
+        folds = self._folds(points, codes, groups)
+        if importance is not None and not all(
+            importance[train if test is None else test].any() for train, test in folds
+        ):
+            raise ValueError("cv gave a fold whose test rows all have a weight of zero, so it has no score")
+        ks, task = self._ks(folds, votes > 0), _Task(points, labels, weights, class_weight, importance)
+        scores = [[self._fold_scores(task, fold, p, ks) for fold in folds] for p in _listed(self.p)]
         # From (p, fold, weights, k) to one row for each candidate, in the order of a grid search.
         self._set_results(ks, np.transpose(scores, (3, 0, 2, 1)).reshape(-1, len(folds)), len(labels))
         self.best_estimator_ = self._classifier(KNeighborsClassifier, **self.best_params_).fit(X, labels, weights)
@@ -160,6 +182,13 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
     @property
     def _scores_accuracy(self) -> bool:
         return self.scoring in (None, "accuracy")
+
+    def _one_class_weight(self) -> Any:
+        if not isinstance(self.class_weight, list):
+            return self.class_weight
+        if len(self.class_weight) != 1:
+            raise ValueError(f"class_weight has {len(self.class_weight)} entries, but there is one output")
+        return self.class_weight[0]
 
     def _folds(self, points: Any, codes: Codes, groups: Any) -> Sequence[Fold]:
         rows = np.arange(len(codes))
@@ -183,26 +212,19 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
         return list(range(1, max(1, min(int(self.n_neighbors), most)) + 1))
 
     def _classifier(self, kind: type[KNeighborsClassifier], **candidate: Any) -> Any:
-        return kind(**candidate, **{name: getattr(self, name) for name in _SHARED})
+        return kind(**{name: getattr(self, name) for name in _SHARED} | candidate)
 
-    def _fold_scores(
-        self, X: Any, y: np.ndarray, weights: Doubles | None, fold: Fold, p: float, ks: list[int]
-    ) -> Doubles:
+    def _fold_scores(self, task: _Task, fold: Fold, p: float, ks: list[int]) -> Doubles:
         """The score of each weighting and k."""
-        train, test = fold
+        (X, y, weights, class_weight, importance), (train, test) = task, fold
         precomputed = self.metric == "precomputed"
-        model = self._classifier(_FoldClassifier, n_neighbors=max(ks), p=p)
+        model = self._classifier(_FoldClassifier, n_neighbors=max(ks), p=p, class_weight=class_weight)
         model.fit(
             select(X, train, train, precomputed=precomputed), y[train], None if weights is None else weights[train]
         )
         queries = None if test is None else select(X, test, train, precomputed=precomputed)
         tested = train if test is None else test
-        truth, importance = y[tested], None if weights is None else weights[tested]
-        if self.scoring is None and self.class_weight is not None:
-            # Plain accuracy would favour the smallest k, whose vote the class weights cannot change.
-            costs = self.class_weight[0] if isinstance(self.class_weight, list) else self.class_weight
-            classes, codes = encode_labels(y)
-            importance = vote.combined(importance, class_weights(costs, classes, codes)[codes[tested]])
+        truth, importance = y[tested], None if importance is None else importance[tested]
         weightings = _listed(self.weights)
         # A caller's weights may depend on k, as weights relative to the kth distance do.
         if self._scores_accuracy and not any(map(callable, weightings)):
@@ -210,10 +232,8 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
 
         asked = X if queries is None else queries
         model.remember(asked, leave_out=queries is None)
-        scorer, options = (
-            check_scoring(model, self.scoring),
-            {} if importance is None else {"sample_weight": importance},
-        )
+        scorer = check_scoring(model, self.scoring)
+        options = {} if importance is None else {"sample_weight": importance}
         return np.array(
             [
                 [scorer(model.set_params(n_neighbors=k, weights=w), asked, truth, **options) for k in ks]
@@ -297,7 +317,7 @@ class _FoldClassifier(KNeighborsClassifier):
         truth = np.where(np.isin(y, classes), np.searchsorted(classes, y), len(classes)).astype(np.int32)
         importance = np.ones(len(y)) if importance is None else importance
         hits, start = np.zeros((len(weightings), k)), 0
-        for found in self._neighborhoods(*self._queries(X), ordered=True):
+        for found in self._neighborhoods(self._voters[0], *self._queries(X), ordered=True):
             rows, distances = found.indices.reshape(-1, k), distances_of(found).reshape(-1, k)
             block, start = slice(start, start + len(rows)), start + len(rows)
             codes = self._codes[0].take(rows)
@@ -312,13 +332,15 @@ class _FoldClassifier(KNeighborsClassifier):
 
     def remember(self, X: Any, *, leave_out: bool) -> None:
         """Search now for the rows that a scorer is about to ask for, once for each candidate."""
-        self._found = list(self._neighborhoods(*self._queries(None if leave_out else X), ordered=True))
+        self._found = list(self._neighborhoods(self._voters[0], *self._queries(None if leave_out else X), ordered=True))
         self._asked = X
 
     def _queries(self, X: Any) -> tuple[Any, Rows | None]:
         return (X, None) if X is not None and X is self._asked else super()._queries(X)
 
-    def _neighborhoods(self, queries: Any, own: Rows | None, *, ordered: bool) -> Iterator[Neighborhoods]:
+    def _neighborhoods(
+        self, voters: Search, queries: Any, own: Rows | None, *, ordered: bool
+    ) -> Iterator[Neighborhoods]:
         if queries is not self._asked:
-            return super()._neighborhoods(queries, own, ordered=ordered)
+            return super()._neighborhoods(voters, queries, own, ordered=ordered)
         return (flattened(*first_k(found, self._k())) for found in self._found)

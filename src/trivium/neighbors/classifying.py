@@ -59,6 +59,10 @@ class VotingClassifier(ClassifierMixin, Voters):
         self.outputs_2d_ = len(outputs) > 1
         self.classes_: Any = self._classes if self.outputs_2d_ else self._classes[0]
 
+    @property
+    def _n_weightings(self) -> int:
+        return len(self._classes)
+
     def _fitted_row_weights(self, sample_weight: Doubles | None) -> Doubles | None:
         if self.class_weight is None and sample_weight is None:
             return None
@@ -66,8 +70,9 @@ class VotingClassifier(ClassifierMixin, Voters):
         each = self.class_weight if isinstance(self.class_weight, list) else [self.class_weight] * n_outputs
         if len(each) != n_outputs or (n_outputs > 1 and isinstance(self.class_weight, Mapping)):
             raise ValueError(f"class_weight must be a list with one dict for each of the {n_outputs} outputs")
+        outputs = zip(each, self._classes, self._codes, strict=True)
         weights = np.array(
-            [class_weights(*output)[output[2]] for output in zip(each, self._classes, self._codes, strict=True)]
+            [class_weights(given, classes, codes, sample_weight)[codes] for given, classes, codes in outputs]
         )
         return weights if sample_weight is None else weights * sample_weight
 
@@ -85,11 +90,13 @@ class VotingClassifier(ClassifierMixin, Voters):
         """For each output, what `convert` makes of the count of each block of queries."""
         queries, own = self._queries(X)
         outputs: list[list[np.ndarray]] = [[] for _ in self._classes]
-        start = 0
-        for found, weights in self._weighted_neighborhoods(queries, own, ordered=self.ties == "nearest"):
-            for output, blocks in enumerate(outputs):
-                blocks.append(convert(output, self._count(found, weights, output, with_tallies), start))
-            start += len(found.offsets) - 1
+        for voters in dict.fromkeys(self._voters):
+            start = 0
+            for found, weights in self._weighted_neighborhoods(voters, queries, own, ordered=self.ties == "nearest"):
+                for output, blocks in enumerate(outputs):
+                    if self._voters[output] is voters:
+                        blocks.append(convert(output, self._count(found, weights, output, with_tallies), start))
+                start += len(found.offsets) - 1
         return [blocks[0] if len(blocks) == 1 else np.concatenate(blocks) for blocks in outputs]
 
     def _count(self, found: Neighborhoods, weights: Doubles | None, output: int, with_tallies: bool) -> Count:
@@ -136,9 +143,9 @@ class VotingClassifier(ClassifierMixin, Voters):
             Which column of y to explain, if there were several.
         """
         query = check_row(self, row)
-        [(found, weights)] = self._weighted_neighborhoods(query, None, ordered=True)
         if output not in range(len(self._classes)):
             raise ValueError(f"output must be in range({len(self._classes)}), got {output!r}")
+        [(found, weights)] = self._weighted_neighborhoods(self._voters[output], query, None, ordered=True)
         count = self._count(found, weights, output, with_tallies=True)
         tally, votes = count.tallies[0].copy(), self._with_row_weights(weights, found, output)
         points, measure = self._search.points(), self._search.measure
@@ -186,7 +193,7 @@ class VotingClassifier(ClassifierMixin, Voters):
             classes = group.array("classes", (None,))
             outputs.append((classes, group.indices("codes", points.shape[:1], below=len(classes)).astype(np.int32)))
         self._set_labels(outputs)
-        self._restore_voters(state, points, len(groups))
+        self._restore_voters(state, points)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

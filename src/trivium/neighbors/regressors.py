@@ -47,7 +47,7 @@ class AveragingRegressor(RegressorMixin, Voters):
         """The weighted mean of the neighbours' targets. X=None leaves each training row out in turn."""
         queries, own = self._queries(X)
         targets, blocks, all_decided = self._targets.reshape(self.n_samples_fit_, -1), [], True
-        for found, weights in self._weighted_neighborhoods(queries, own, ordered=False):
+        for found, weights in self._weighted_neighborhoods(self._voters[0], queries, own, ordered=False):
             means, decided = vote.average(found.offsets, found.indices, self._with_row_weights(weights, found), targets)
             blocks.append(means if self._targets.ndim == 2 else means[:, 0])
             all_decided &= decided
@@ -68,7 +68,7 @@ class AveragingRegressor(RegressorMixin, Voters):
         self._targets = (
             state.floats("target", (n_rows,)) if "target" in state else state.floats("targets", (n_rows, None))
         )
-        self._restore_voters(state, points, 1)
+        self._restore_voters(state, points)
 
 
 class KNeighborsRegressor(AveragingRegressor, NearestVoters):

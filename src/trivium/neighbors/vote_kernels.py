@@ -7,6 +7,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import kernel
+from trivium._runtime.hints import unsigned
 
 #: The leader while no vote has had any weight.
 NOBODY = -1
@@ -31,7 +32,7 @@ def count_votes(
     """
     decided = True
     for query in range(len(offsets) - 1):
-        start, stop = np.uint64(offsets[query]), np.uint64(offsets[query + 1])
+        start, stop = unsigned(offsets[query]), unsigned(offsets[query + 1])
         leader, most, leader_precedence = NOBODY, 0.0, -1
         for at in range(start, stop):
             code = np.uint32(codes[at])
@@ -60,11 +61,11 @@ def average_targets(offsets: Integers, rows: Integers, weights: Doubles, targets
     decided = True
     for query in range(len(offsets) - 1):
         total = 0.0
-        for at in range(np.uint64(offsets[query]), np.uint64(offsets[query + 1])):
+        for at in range(unsigned(offsets[query]), unsigned(offsets[query + 1])):
             weight = weights[at] if len(weights) else 1.0
             total += weight
             for output in range(targets.shape[1]):
-                means[query, output] += weight * targets[np.uint64(rows[at]), output]
+                means[query, output] += weight * targets[unsigned(rows[at]), output]
         for output in range(targets.shape[1]):
             means[query, output] /= total if total else np.nan
         decided &= total != 0

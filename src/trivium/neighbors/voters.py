@@ -32,18 +32,32 @@ class Voters(NeighborsBase, ABC):
 
     weights: vote.Weighting
 
+    @property
+    def _n_weightings(self) -> int:
+        """A classifier's outputs each weigh the rows in their own way; a regressor's count as one."""
+        return 1
+
     def _fit_voters(self, X: Any, row_weights: Doubles | None) -> None:
-        """`row_weights` has a row for each output, or one that serves them all."""
+        """`row_weights` has a row for each weighting."""
         self._fit_search(X)
-        self._voters, self._row_weights = self._search, row_weights
-        if row_weights is not None and not row_weights.all():
-            among = np.flatnonzero(row_weights.all(axis=0))
-            if not len(among):
+        self._row_weights = row_weights
+        #: For each weighting, the search among its voters. Those with the same voters share one.
+        self._voters = [self._search] * self._n_weightings
+        if row_weights is None or row_weights.all():
+            return
+        searches: dict[bytes, Search] = {}
+        for at, votes in enumerate(row_weights > 0):
+            if not votes.any():
                 raise ValueError("Every training row has a weight of zero")
-            self._voters = self._new_search(X, self._search.measure, among)
+            if not votes.all():
+                if (key := votes.tobytes()) not in searches:
+                    searches[key] = self._new_search(X, self._search.measure, np.flatnonzero(votes))
+                self._voters[at] = searches[key]
 
     @abstractmethod
-    def _neighborhoods(self, queries: Any, own: Rows | None, *, ordered: bool) -> Iterator[Neighborhoods]:
+    def _neighborhoods(
+        self, voters: Search, queries: Any, own: Rows | None, *, ordered: bool
+    ) -> Iterator[Neighborhoods]:
         """The voters of consecutive blocks of queries; with distances and nearest first if `ordered`."""
 
     @abstractmethod
@@ -51,11 +65,11 @@ class Voters(NeighborsBase, ABC):
         """Call the function on distances shaped as scikit-learn shapes them, and flatten its answer."""
 
     def _weighted_neighborhoods(
-        self, queries: Any, own: Rows | None, *, ordered: bool
+        self, voters: Search, queries: Any, own: Rows | None, *, ordered: bool
     ) -> Iterator[tuple[Neighborhoods, Doubles | None]]:
         """Blocks of voters, and the weights that their distances give them."""
         uniform = self.weights in (None, "uniform")
-        for found in self._neighborhoods(queries, own, ordered=ordered or not uniform):
+        for found in self._neighborhoods(voters, queries, own, ordered=ordered or not uniform):
             if uniform:
                 yield found, None
             elif self.weights == "distance":
@@ -72,10 +86,10 @@ class Voters(NeighborsBase, ABC):
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"row_weights": self._row_weights}
 
-    def _restore_voters(self, state: SavedState, points: Any, n_weightings: int) -> None:
+    def _restore_voters(self, state: SavedState, points: Any) -> None:
         weights = None
         if "row_weights" in state:
-            weights = state.floats("row_weights", (n_weightings, points.shape[0]), least=0).astype(np.float64)
+            weights = state.floats("row_weights", (self._n_weightings, points.shape[0]), least=0).astype(np.float64)
         self._fit_voters(points, weights)
 
     def __sklearn_tags__(self) -> Any:
@@ -87,12 +101,14 @@ class Voters(NeighborsBase, ABC):
 class NearestVoters(Voters, KNeighborsQueries):
     """The k nearest rows vote."""
 
-    def _neighborhoods(self, queries: Any, own: Rows | None, *, ordered: bool) -> Iterator[Neighborhoods]:
+    def _neighborhoods(
+        self, voters: Search, queries: Any, own: Rows | None, *, ordered: bool
+    ) -> Iterator[Neighborhoods]:
         k = self._k()
         step = 1 + _NEIGHBORS_AT_ONCE // k
         for start in range(0, queries.shape[0], step):
-            block, left_out = _block(self._voters, queries, own, start, step)
-            yield flattened(*self._voters.nearest(block, k, left_out, self.n_jobs))
+            block, left_out = _block(voters, queries, own, start, step)
+            yield flattened(*voters.nearest(block, k, left_out, self.n_jobs))
 
     def _custom_weights(self, function: Any, found: Neighborhoods) -> Doubles:
         distances = distances_of(found).reshape(len(found.offsets) - 1, -1)
@@ -102,15 +118,15 @@ class NearestVoters(Voters, KNeighborsQueries):
 class RadiusVoters(Voters, RadiusQueries):
     """The rows at or inside the radius vote."""
 
-    def _neighborhoods(self, queries: Any, own: Rows | None, *, ordered: bool) -> Iterator[Neighborhoods]:
+    def _neighborhoods(
+        self, voters: Search, queries: Any, own: Rows | None, *, ordered: bool
+    ) -> Iterator[Neighborhoods]:
         radii = self._radii(queries.shape[0])
         # The first block is safe even if every ball holds every row; later ones go by how full the balls were.
-        start, step = 0, max(_FEWEST_BALLS, _NEIGHBORS_AT_ONCE // self._voters.size)
+        start, step = 0, max(_FEWEST_BALLS, _NEIGHBORS_AT_ONCE // voters.size)
         while start < len(radii):
-            block, left_out = _block(self._voters, queries, own, start, step)
-            found = self._voters.within(
-                block, radii[start : start + step], left_out, self.n_jobs, with_distances=ordered
-            )
+            block, left_out = _block(voters, queries, own, start, step)
+            found = voters.within(block, radii[start : start + step], left_out, self.n_jobs, with_distances=ordered)
             yield sort_nearest_first(found, self.n_jobs) if ordered else found
             start += step
             fitting = step * _NEIGHBORS_AT_ONCE // (1 + len(found.indices))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trivium._inputs.arrays import Doubles, Integers
-from trivium._inputs.weights import class_weights
+from trivium._inputs.weights import balancing_weights, class_weights
 from trivium.perceptron.learners import PrimalLearner
 from trivium.perceptron.mistakes import weighted_errors
 from trivium.perceptron.planes import Block, Planes, UpdateRule
@@ -19,7 +19,7 @@ def update_rule(model: Any, block: Block, counts: Integers | None = None) -> Upd
         if counts is None:
             codes = block.codes if block.weights is None else block.codes[block.weights > 0]
             counts = np.bincount(codes, minlength=len(model.classes_))
-        weights = counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
+        weights = balancing_weights(counts)
     else:
         every_class = np.arange(len(model.classes_), dtype=np.int32)
         weights = class_weights(model.class_weight, model.classes_, every_class)

@@ -149,3 +149,19 @@ def test_the_bracket_stops_at_a_blind_guess():
     assert bayes_error_bounds(np.arange(10)[:, None], np.arange(10) % 2) == (0.5, 0.5)
     with pytest.raises(ValueError, match="one class"):
         bayes_error_bounds(X, np.zeros(45))
+
+
+def test_a_fold_may_lack_a_class_that_has_a_weight():
+    rows, labels, folds = np.arange(6)[:, None], list("caabab"), [([1, 2, 3], [0, 4, 5])]
+    search = KNeighborsClassifierCV([1], cv=folds, class_weight={"c": 2}).fit(rows, labels)
+    assert search.best_score_ == 1 / 4
+
+
+def test_rows_of_a_class_without_weight_do_not_count_towards_the_largest_k():
+    search = KNeighborsClassifierCV(class_weight={"c": 0}).fit(np.arange(6)[:, None], list("ccabab"))
+    assert search.cv_results_["param_n_neighbors"].tolist() == [1, 2, 3]
+
+
+def test_a_fold_without_weight_is_named_as_the_cause():
+    with pytest.raises(ValueError, match="test rows all have a weight of zero"):
+        KNeighborsClassifierCV(cv=[([0, 1], [2])]).fit([[0], [1], [2]], [0, 1, 1], sample_weight=[1, 1, 0])

@@ -135,6 +135,25 @@ def test_each_output_has_its_own_class_weights():
         KNeighborsClassifier(class_weight={1: 9}).fit(LINE, y)
 
 
+def test_a_class_of_zero_weight_in_one_output_still_votes_in_the_others():
+    y = [[0, 0, 0], [1, 1, 1], [1, 1, 1], [1, 1, 1]]
+    model = KNeighborsClassifier(1, class_weight=[{0: 0}, None, {0: 0}]).fit(LINE, y)
+    assert model.predict([[0]]).tolist() == [[1, 0, 1]]
+    assert [model.explain([0], output=at).neighbors[0].row for at in range(3)] == [1, 0, 1]
+
+
+@pytest.mark.parametrize(("labels", "shares"), [("aaab", [1 / 2, 1 / 2]), ("caab", [1 / 2, 1 / 2, 0])])
+def test_balanced_classes_do_not_count_rows_of_zero_weight(labels, shares):
+    model = KNeighborsClassifier(3, class_weight="balanced").fit(LINE, list(labels), sample_weight=[0, 1, 1, 1])
+    assert_allclose(model.predict_proba([[0]]), [shares])
+
+
+def test_class_weights_take_labels_that_look_like_numbers():
+    assert KNeighborsClassifier(4, class_weight={"2": 9}).fit(LINE, list("1112")).predict([[0]]) == "2"
+    with pytest.raises(ValueError, match=r"\['1', '2'\], are not in class_weight"):
+        KNeighborsClassifier(class_weight={"3": 9}).fit(LINE, list("1112"))
+
+
 def test_a_row_of_zero_weight_is_passed_over_in_the_vote_only():
     model = KNeighborsClassifier(1, weights="distance").fit(LINE, list("abbb"), sample_weight=[0, 1, 1, 0])
     assert model.predict([[0]]) == "b"
