@@ -139,6 +139,8 @@ def auto(data: Data, k: int, p: float = 2) -> Race:
 AUTO_GRID: list[tuple[str, Data, int, float]] = [
     ("iris", iris, 5, 2),
     ("breast cancer", cancer, 5, 2),
+    ("breast cancer", cancer, 5, 3),
+    ("normal 500 × 4", partial(synthetic, 500, 4), 5, 3),
     ("digits", digits, 5, 2),
     ("letter", letter, 1, 2),
     ("letter", letter, 50, 2),
@@ -171,6 +173,13 @@ CASES = [
         partial(fit_and_predict, SPACE, "RadiusNeighborsClassifier", radius=0.1, outlier_label=0),
     ),
     Case("fit + predict, digits, Canberra distance", partial(fit_and_predict, digits, metric="canberra")),
+    Case("fit + predict, letter, squared Euclidean distance", partial(fit_and_predict, letter, metric="sqeuclidean")),
+    Case(
+        "fit + predict, 20k × 3, Mahalanobis distance",
+        partial(
+            fit_and_predict, partial(synthetic, 20_000, 3), metric="mahalanobis", metric_params={"VI": 1 + np.eye(3)}
+        ),
+    ),
     Case("graph of 10 neighbours, 50k × 3", graph),
     Case("DBSCAN through our graph, 10k × 10", dbscan),
     Case("one row, iris", partial(one_row, iris), 5),

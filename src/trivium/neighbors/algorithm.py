@@ -10,8 +10,9 @@ from trivium._inputs.parameters import one_of
 from trivium.neighbors.costs import FEW_ROWS, most_measured, scan_cost, tree_cost
 from trivium.neighbors.index import Index, Neighborhoods, Rows
 from trivium.neighbors.metric_names import Measure
-from trivium.neighbors.metrics import Metric
+from trivium.neighbors.metrics import EUCLIDEAN, Metric
 from trivium.neighbors.pairwise import PairwiseIndex
+from trivium.neighbors.quadratic import QuadraticIndex, quadratic_form
 from trivium.neighbors.scan.index import ScanIndex
 from trivium.neighbors.scan.sparse import SparseIndex
 from trivium.neighbors.tree.index import TreeIndex
@@ -38,6 +39,8 @@ def build_index(points: Any, measure: Measure, hints: Hints) -> Index:
     needs_dense = measure.name == "haversine" or (metric is None and isinstance(measure.name, str))
     if sparse.issparse(points) and needs_dense and measure.name != "precomputed":
         raise ValueError(f"Metric {measure.name!r} not valid for sparse input. Convert X with X.toarray().")
+    if form := quadratic_form(measure, points.shape[1]):
+        return QuadraticIndex(points, form, lambda rows: build_index(rows, Measure("euclidean", {}, EUCLIDEAN), hints))
     if metric is None:
         return PairwiseIndex(points, measure)
     if sparse.issparse(points):

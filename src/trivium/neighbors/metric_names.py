@@ -68,11 +68,7 @@ def resolve(metric: Any, p: float | None, metric_params: Mapping[str, Any] | Non
             raise ValueError(f"V must be positive, but it is zero for column {variances.argmin()}")
         return Measure(metric, params, _lp(2.0, 1 / variances, n_columns))
     if metric == "mahalanobis":
-        _allow_only(metric, params, ("VI",) if "VI" in params else ("V",))
-        inverse = np.linalg.inv(params["V"]) if "V" in params else _required(metric, params, "VI")
-        if np.shape(inverse) != (n_columns, n_columns):
-            raise ValueError(f"VI must have shape {(n_columns, n_columns)}, got {np.shape(inverse)}")
-        return Measure(metric, {"VI": inverse})
+        return _mahalanobis(params, n_columns)
     if metric == "pyfunc":
         function = _required(metric, params, "func")
         return Measure(function, {key: value for key, value in params.items() if key != "func"})
@@ -97,6 +93,23 @@ def _minkowski(p: float | None, params: dict[str, Any], n_columns: int) -> Measu
     if weights is None and kernel.p in _LP_NAMES:
         return Measure(_LP_NAMES[kernel.p], {}, kernel)
     return Measure("minkowski", {"p": exponent, "w": weights}, kernel)
+
+
+def _mahalanobis(params: dict[str, Any], n_columns: int) -> Measure:
+    key = "V" if "V" in params and "VI" not in params else "VI"
+    _allow_only("mahalanobis", params, (key,))
+    matrix = np.array(_required("mahalanobis", params, key), np.float64)
+    if matrix.shape != (n_columns, n_columns):
+        raise ValueError(f"{key} must have shape {(n_columns, n_columns)}, got {matrix.shape}")
+    if not np.isfinite(matrix).all():
+        raise ValueError(f"{key} cannot contain NaN or infinity")
+    inverse = np.linalg.inv(matrix) if key == "V" else matrix
+    eigenvalues = np.linalg.eigvalsh(inverse + inverse.T)
+    if eigenvalues[0] < -1e-6 * eigenvalues[-1]:  # a pseudo-inverse has some that are negative by rounding
+        raise ValueError(
+            f"{key} gives negative squared distances. If the covariance is singular, pass its pseudo-inverse as VI."
+        )
+    return Measure("mahalanobis", {"VI": inverse})
 
 
 def _lp(p: float, weights: Any, n_columns: int) -> Metric:

@@ -27,8 +27,8 @@ class NearestNeighbors(KNeighborsQueries, RadiusQueries):
     leaf_size : int, default=30
         A hint that changes no answer. The tree sizes its leaves for the processor's vectors.
     metric : str, callable or DistanceMetric, default="minkowski"
-        Any that scikit-learn takes. Lp distances, "seuclidean", "cosine", "haversine" and "hamming" run on tuned
-        kernels. With "precomputed", X holds distances to the training rows.
+        Any that scikit-learn takes. Lp distances, "sqeuclidean", "seuclidean", "mahalanobis", "cosine", "haversine"
+        and "hamming" run on tuned kernels. With "precomputed", X holds distances to the training rows.
     p : float, default=2
         The exponent of the Minkowski distance (Σ wⱼ·|xⱼ − yⱼ|ᵖ)^(1/p): any p > 0, or infinity.
     metric_params : dict, default=None

@@ -8,7 +8,7 @@ from sklearn.neighbors import VALID_METRICS
 
 from tests.reference import neighbors as reference
 from trivium import KNeighborsClassifier, KNeighborsTransformer, NearestNeighbors
-from trivium.neighbors import pairwise, search
+from trivium.neighbors import pairwise, quadratic, search
 from trivium.neighbors.metric_names import BOOLEAN_METRICS, METRIC
 
 RNG = np.random.default_rng(0)
@@ -36,6 +36,8 @@ def test_every_name_that_scikit_learn_takes_is_taken():
         ("cosine", {"w": W}),
         ("seuclidean", {"V": W + 1}),
         ("mahalanobis", {"VI": np.linalg.inv(np.cov(X.T))}),
+        ("mahalanobis", {"VI": np.diag(W)}),
+        ("mahalanobis", {"VI": np.ones((4, 4)) + 1e-13 * np.eye(4)}),
     ],
 )
 def test_metrics_equal_scipys(metric, params):
@@ -80,10 +82,29 @@ def test_functions_and_metric_objects(metric, params):
     assert_measures(model, QUERIES, 2 * cdist(QUERIES, X, "cityblock"))
 
 
-def test_pairwise_blocks_keep_ties_in_row_order(monkeypatch):
+@pytest.mark.parametrize("algorithm", ["kd_tree", "brute"])
+@pytest.mark.parametrize("gap", [0, 1e9, 1e15])
+def test_mahalanobis_is_exact_where_whitening_rounds(algorithm, gap):
+    grid = np.random.default_rng(4).integers(0, 6, (300, 2)) + gap * (np.arange(300) % 2)[:, None]
+    VI = np.array([[2.0, 1], [1, 3]])
+    model = NearestNeighbors(metric="mahalanobis", metric_params={"VI": VI}, algorithm=algorithm).fit(grid)
+    distances = cdist(grid, grid, "mahalanobis", VI=VI)
+    assert_array_equal(model.kneighbors(grid, 20), reference.nearest(distances, 20))
+    assert_array_equal(model.radius_neighbors_graph(grid, 7**0.5).toarray(), distances <= 7**0.5)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_squares_that_leave_the_range_of_floats_tie(unit):
+    search = NearestNeighbors(metric="sqeuclidean").fit(np.array([[4], [3], [2], [1]]) * unit)
+    assert_array_equal(search.kneighbors([[0]], 2), [[[unit * unit] * 2], [[0, 1]]])
+
+
+@pytest.mark.parametrize("metric", ["canberra", "sqeuclidean"])
+def test_blocks_keep_ties_in_row_order(metric, monkeypatch):
+    monkeypatch.setattr(quadratic, "_CANDIDATES_AT_ONCE", 1000)
     monkeypatch.setattr(pairwise, "_PAIRS_AT_ONCE", 1000)
     grid = np.random.default_rng(3).integers(0, 3, (400, 2))
-    model, distances = NearestNeighbors(metric="sqeuclidean").fit(grid), cdist(grid, grid, "sqeuclidean")
+    model, distances = NearestNeighbors(metric=metric).fit(grid), cdist(grid, grid, metric)
     assert_array_equal(model.kneighbors(grid, 70), reference.nearest(distances, 70))
     radii = np.arange(400) % 3
     assert_array_equal(model.radius_neighbors_graph(grid, radii).toarray(), distances <= radii[:, None])
@@ -138,6 +159,8 @@ def test_sparse_and_dense_mix_freely(metric, monkeypatch):
         ({"metric": "seuclidean"}, "'V' parameter is required"),
         ({"metric": "seuclidean", "metric_params": {"V": W}}, "zero for column 1"),
         ({"metric": "mahalanobis", "metric_params": {"VI": np.eye(3)}}, "must have shape"),
+        ({"metric": "mahalanobis", "metric_params": {"VI": np.eye(4) * np.nan}}, "NaN"),
+        ({"metric": "mahalanobis", "metric_params": {"V": np.diag([1, 1, 1, -1])}}, "negative squared"),
         ({"metric": "haversine"}, "2 dimensions"),
     ],
 )
