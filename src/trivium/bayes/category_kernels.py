@@ -7,7 +7,8 @@ value's place is `start + value - low`. The rows of `windows` are the lows, the 
 import numpy as np
 
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.lanes import load, prefetch, store
+from trivium._runtime.lanes import prefetch, splat
+from trivium.bayes.posterior_kernels import Span, add_span, load_span
 
 LARGEST_CODE = 2**52
 
@@ -69,22 +70,22 @@ def score_cells(
     lines: np.ndarray,
     unseen: np.ndarray,
     table: np.ndarray,
-    classes: tuple[int, ...],
+    span: Span,
     scores: np.ndarray,
 ) -> bool:
     """Add a line of `table` for each cell: `lines[place]`; `unseen[column]` outside the window; line 0 for a gap.
 
-    It sums as many classes at once as `classes` is long. Returns whether X holds no infinity.
+    It sums as many classes at once as `span` says. Returns whether X holds no infinity.
     """
     lows, spans, starts = windows[0], windows[1], windows[2]
     stride = scores.shape[1]
     for left in range(0, X.shape[1], _STRIP):
         right = min(left + _STRIP, X.shape[1])
-        for first in range(0, stride, len(classes)):
+        for first in range(0, stride, len(span[0])):
             for row in range(len(X)):
                 cells = X[row]
                 _prefetch_ahead(X, row, left, right)
-                total = load(scores, row * stride + first, classes)
+                total = splat(0.0, span[1])
                 for column in range(np.uint64(left), np.uint64(right)):
                     offset = _offset(cells[column], lows[column])
                     if offset < np.uint64(spans[column]):
@@ -93,8 +94,8 @@ def score_cells(
                         return False
                     else:
                         line = 0 if np.isnan(cells[column]) else unseen[column]
-                    total += load(table, line * stride + first, classes)
-                store(scores, row * stride + first, total)
+                    total += load_span(table, line * stride + first, span)
+                add_span(scores, row, first, total, span)
     return True
 
 

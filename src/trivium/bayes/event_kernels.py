@@ -10,8 +10,8 @@ import numpy as np
 
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.elementary import log
-from trivium._runtime.lanes import load, muladd, prefetch, store
-from trivium.bayes.posterior_kernels import WIDTH
+from trivium._runtime.lanes import load, muladd, prefetch, splat, store
+from trivium.bayes.posterior_kernels import WIDTH, Span, add_span, load_span
 
 Reading: TypeAlias = tuple[int, float, float, float]
 
@@ -138,21 +138,21 @@ def score_sparse(
     indices: np.ndarray,
     indptr: np.ndarray,
     table: np.ndarray,
-    classes: tuple[int, ...],
+    span: Span,
     scores: np.ndarray,
 ) -> None:
-    """Add the product of CSR rows and `table`, for as many classes at once as `classes` is long.
+    """Add the product of CSR rows and `table`, for as many classes at once as `span` says.
 
     `counts` and `indices` begin at the first row's entries.
     """
     stride, last = scores.shape[1], np.uint64(len(indices) - 1)
     for row in range(len(scores)):
         start, stop = np.uint64(indptr[row] - indptr[0]), np.uint64(indptr[row + 1] - indptr[0])
-        for first in range(0, stride, len(classes)):
-            total = load(scores, row * stride + first, classes)
+        for first in range(0, stride, len(span[0])):
+            total = splat(0.0, span[1])
             for at in range(start, stop):
                 coming = indices[min(at + np.uint64(_ENTRIES_AHEAD), last)] * stride + first
-                for line in range(0, len(classes), _LINE):
+                for line in range(0, len(span[0]), _LINE):
                     prefetch(table, coming + line)
-                total = muladd(load(table, indices[at] * stride + first, classes), counts[at], total)
-            store(scores, row * stride + first, total)
+                total = muladd(load_span(table, indices[at] * stride + first, span), counts[at], total)
+            add_span(scores, row, first, total, span)

@@ -36,7 +36,7 @@ GAPS: Reading = (IF_GAP, 0.0, -LARGEST, LARGEST)
 _THREADED_CELLS = 1 << 18
 _SLAB_CELLS = 1 << 26
 _CACHED_SUMS = 1 << 16
-_DENSE_SPAN = 12  # for four rows, twelve of the sixteen registers
+_DENSE_SPAN = 8  # for four rows, half of the sixteen registers
 
 
 class Sums(NamedTuple):
@@ -108,7 +108,7 @@ class Events(NamedTuple):
         if isinstance(X, np.ndarray):
             counts, met_gap = self.read(X[start:stop].reshape(-1))
             score_dense(
-                counts.reshape(stop - start, -1), frozen(table), widest_span(table.shape[1], _DENSE_SPAN), scores
+                counts.reshape(stop - start, -1), frozen(table), widest_span(table.shape[1], _DENSE_SPAN)[0], scores
             )
         else:
             indptr = X.indptr[start : stop + 1]

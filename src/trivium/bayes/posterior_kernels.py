@@ -5,6 +5,7 @@ Scores are held a row at a time, with the classes padded to whole vectors; a pad
 
 import functools
 import math
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from trivium._runtime.elementary import exp
 from trivium._runtime.lanes import (
     Lanes,
     bits,
+    lane,
     lane_max,
     lane_sum,
     load,
+    load_first,
     lowest_bit,
     maximum,
     select,
@@ -26,6 +29,10 @@ from trivium._runtime.lanes import (
 #: Classes in one vector.
 WIDTH = 4
 _MOST_IN_REGISTERS = 32
+
+#: As the lengths of two tuples, which are known when compiling: some classes, and the vector that holds them.
+#: Its width is a power of two, because LLVM takes any other apart into scalars at each turn of a loop.
+Span: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
 # Scores this close, relative to their size, differ only by the order in which their terms were added.
 _TIE = 2.0**-49
@@ -42,9 +49,21 @@ def padded(n_classes: int) -> int:
 
 
 @functools.cache
-def widest_span(stride: int, most: int = _MOST_IN_REGISTERS) -> tuple[int, ...]:
-    """As a tuple's length, how many classes a kernel should take at once to cover a row evenly."""
-    return (0,) * max(span for span in range(WIDTH, most + 1, WIDTH) if stride % span == 0)
+def widest_span(stride: int, most: int = _MOST_IN_REGISTERS) -> Span:
+    """How many classes a kernel should take at once to cover a row evenly."""
+    classes = max(span for span in range(WIDTH, most + 1, WIDTH) if stride % span == 0)
+    return (0,) * classes, (0,) * (1 << (classes - 1).bit_length())
+
+
+@helper
+def load_span(table: np.ndarray, at: int, span: Span) -> Lanes:
+    return load_first(table, at, len(span[0]), span[1])
+
+
+@helper
+def add_span(scores: np.ndarray, row: int, first: int, total: Lanes, span: Span) -> None:
+    for at in range(len(span[0])):
+        scores[np.uint64(row), np.uint64(first + at)] += lane(total, at)
 
 
 @helper
