@@ -19,7 +19,7 @@ from trivium.neighbors.vote import winners_by_k
 from trivium.perceptron.primal import Perceptron
 from trivium.tables.coding import Coded, Coding
 from trivium.tables.columns import Column
-from trivium.tables.scaling import Scale, Scaling
+from trivium.tables.scaling import SCALES, Scaling
 
 #: Among equally accurate models the first wins: the smaller, and the one that does not contain the training rows.
 MODELS = ("bayes", "perceptron", "knn")
@@ -83,7 +83,7 @@ def try_settings(
         return
     as_sparse = is_sparse(model, rows.coding, len(train))
     learning, asked = rows.coded[train], rows.coded[test]
-    for scale in _scales(model, rows.coding):
+    for scale in SCALES if rows.coding.numbers else SCALES[-1:]:
         scaling = Scaling.fit(learning, scale)
         X, queries = scaling.matrix(learning, as_sparse=as_sparse), scaling.matrix(asked, as_sparse=as_sparse)
         if model == "knn":
@@ -94,12 +94,6 @@ def try_settings(
             yield {"scale": scale}, np.full(len(test), codes[0])
         else:
             yield {"scale": scale}, fit_quietly(make_estimator(model, {}, (), seed), X, codes).predict(queries)
-
-
-def _scales(model: str, coding: Coding) -> tuple[Scale, ...]:
-    if not coding.numbers:
-        return ("none",)
-    return ("standard", "range", "none")
 
 
 def _metrics(coding: Coding) -> list[Setting]:

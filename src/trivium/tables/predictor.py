@@ -14,7 +14,7 @@ from trivium.tables.candidates import MODELS, Setting, fit_quietly, is_sparse, m
 from trivium.tables.coding import Coded, Coding
 from trivium.tables.columns import Column
 from trivium.tables.model_file import describe, rebuild
-from trivium.tables.scaling import Scaling
+from trivium.tables.scaling import SCALES, Scaling
 from trivium.tables.target import NO_LABEL
 
 
@@ -70,6 +70,8 @@ class Predictor:
     @classmethod
     def restore(cls, state: SavedState, columns: Sequence[Column], n_classes: int) -> Self:
         model, setting = state.value("model", one_of(*MODELS)), state.value("setting", MAPPING)
+        if model != "bayes":
+            state.group("setting").value("scale", one_of(*SCALES))
         coding = Coding.restore(state.group("coding"), columns)
         scaling = None if model == "bayes" else Scaling.restore(state.group("scaling"), coding)
         predictor = cls(model, setting, coding, make_estimator(model, setting, columns, 0), scaling)

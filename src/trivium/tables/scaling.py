@@ -11,6 +11,7 @@ from trivium._inputs.state import SavedState
 from trivium.tables.coding import UNSEEN, Coded, Coding
 
 Scale = Literal["standard", "range", "none"]
+SCALES: tuple[Scale, ...] = ("standard", "range", "none")
 
 _LARGEST = 1e15  # so that the square of a value fits in float32
 
