@@ -76,5 +76,5 @@ def frozen(array: Array) -> Array:
     """A read-only view. Numba compiles once for writable and once for read-only input; this picks one."""
     if array.flags.writeable:
         array = array.view()
-        array.setflags(False)  # `write`, which takes three times as long by name
+        array.setflags(write=False)
     return array

@@ -1,9 +1,12 @@
 """From points to a tree."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Floats, require_finite
+from trivium._runtime.compile import Array
 from trivium.neighbors.tree.boxing import fit_boxes, gather_nodes
 from trivium.neighbors.tree.cutting import STEP, VALUES_PER_CALL, cut_parts, transpose
 from trivium.neighbors.tree.layout import ABSENT, FAN, LEAF, Cuts, Links, Tree
@@ -42,12 +45,12 @@ def _cut(columns: Floats, rows: NDArray[np.int32], leaf_size: int) -> tuple[Cuts
     scratch = np.empty(n_slots // STEP, np.uint8), np.empty(n_slots, columns.dtype), np.empty(n_slots, np.int32)
     while n_pending:
         if n_parts + 2 > len(spans):
-            links, values, spans, pending = map(_doubled, (links, values, spans, pending))
+            links, values, spans, pending = _doubled(links), _doubled(values), _doubled(spans), _doubled(pending)
         n_parts, n_pending = cut_parts(
             columns, rows, leaf_size, links, values, spans, n_parts, pending, n_pending, scratch
         )
     return Cuts(links[:n_parts].copy(), values[:n_parts].copy()), spans[:n_parts]
 
 
-def _doubled(full: np.ndarray) -> np.ndarray:
-    return np.concatenate([full, full])
+def _doubled(full: Array) -> Array:
+    return cast(Array, np.concatenate([full, full]))
