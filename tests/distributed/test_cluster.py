@@ -137,6 +137,22 @@ def test_votes_are_those_of_one_machine(client, estimator, targets, order):
         assert_identical(kneighbors(model, queries, return_distance=False), expected.kneighbors(QUERIES)[1])
 
 
+def test_a_long_partition_is_searched_in_blocks(client, monkeypatch):
+    monkeypatch.setattr("trivium.distributed.sharded._NEIGHBORS_AT_ONCE", 200)
+    model, queries = fit(KNeighborsClassifier(), split(X, (300, 300)), Y), split(QUERIES, (100,))
+    lazy, expected = predict(model, queries), KNeighborsClassifier().fit(X, Y)
+    assert (lazy.chunks, sum(key[0].startswith("block") for key in lazy.dask)) == (((100,),), 3)
+    assert_identical(lazy, expected.predict(QUERIES))
+    assert_identical(kneighbors(model, queries)[0], expected.kneighbors(QUERIES)[0])
+
+
+def test_neighbours_on_a_sphere_are_found_across_the_date_line(client):
+    places = np.c_[np.random.default_rng(0).uniform(-1.5, 1.5, 300), np.linspace(-np.pi, np.pi, 300)]
+    estimator = NearestNeighbors(metric="haversine", algorithm="brute")
+    found = kneighbors(fit(estimator, split(places, (50,) * 6)), split(places, (300,)))
+    np.testing.assert_equal(dask.compute(*found), estimator.fit(places).kneighbors(places))
+
+
 def test_a_model_from_one_machine_serves_a_frame_of_queries(client):
     table = pd.DataFrame(X, columns=["a", "b", "c"])
     model = KNeighborsClassifier().fit(table, Y)

@@ -47,6 +47,7 @@ class _Handed:
     """Goes before an estimator's class. Its X is then the neighbourhoods themselves, so it searches nothing."""
 
     _voters = (None,)
+    candidates: Candidates
 
     def _queries(self, found: Neighborhoods) -> tuple[Neighborhoods, None]:
         return found, None
@@ -56,7 +57,7 @@ class _Handed:
     ) -> Iterator[Neighborhoods]:
         if isinstance(self, RadiusVoters) and not ordered:
             # On one machine these come by row, and a sum of floats depends on its order.
-            by_row = np.lexsort((self.candidates.rows, self.candidates.queries))  # type: ignore[attr-defined]
+            by_row = np.lexsort((self.candidates.rows, self.candidates.queries))
             found = Neighborhoods(found.offsets, by_row, None)
         yield found
 

@@ -1,6 +1,5 @@
 """Lazy predictions and neighbours, with a chunk for each partition of the queries."""
 
-import operator
 from functools import partial
 from typing import Any
 
@@ -35,15 +34,14 @@ def predict(model: Any, X: Any, method: str = "predict") -> da.Array:
     if method not in METHODS or not hasattr(estimator, method):
         offered = [name for name in METHODS if hasattr(estimator, name)]
         raise ValueError(f"method must be one that {type(estimator).__name__} has, {offered}, but got {method!r}")
-    like, partitions = _no_answers(estimator, method), graph.partitions(X)
+    like = _no_answers(estimator, method)
     if isinstance(model, ShardedNeighbors):
         question = model._question(estimator._k() if isinstance(estimator, NearestVoters) else None, for_vote=True)
-        parts = [model._find(graph, rows, at, question) for at, rows in enumerate(partitions)]
-        return graph.array(method, partial(_elect, estimator, method, like), parts, row_chunks(X), like)
+        blocks = model._answer(graph, X, question, partial(_elect, estimator, method, like))
+        return graph.array(method, _stack, blocks, row_chunks(X), like)
     shared = graph.constant(model)
-    return graph.array(
-        method, partial(_apply, method, like), [(shared, rows) for rows in partitions], row_chunks(X), like
-    )
+    parts = [(shared, rows) for rows in graph.partitions(X)]
+    return graph.array(method, partial(_apply, method, like), parts, row_chunks(X), like)
 
 
 def kneighbors(model: Any, X: Any, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
@@ -67,17 +65,16 @@ def kneighbors(model: Any, X: Any, n_neighbors: int | None = None, return_distan
     X, graph, estimator = as_table(X), Graph(), _estimator(model)
     if not hasattr(estimator, "_k"):
         raise TypeError(f"{type(estimator).__name__} has no k nearest neighbours to find.")
-    k, partitions = estimator._k(n_neighbors), graph.partitions(X)
+    k = estimator._k(n_neighbors)
     if isinstance(model, ShardedNeighbors):
-        question = model._question(k, for_vote=False)
-        found = [
-            graph.add(_tabulate, model._find(graph, rows, at, question)[0], k) for at, rows in enumerate(partitions)
-        ]
+        found = model._answer(graph, X, model._question(k, for_vote=False), partial(_tabulate, k))
     else:
         shared = graph.constant(model)
-        found = [graph.add(_search_whole, shared, rows, k, partition=at) for at, rows in enumerate(partitions)]
+        found = [
+            [graph.add(_search_whole, shared, rows, k, partition=at)] for at, rows in enumerate(graph.partitions(X))
+        ]
     distances, indices = (
-        graph.array(name, operator.getitem, [(pair, side) for pair in found], row_chunks(X), np.empty((0, k), dtype))
+        graph.array(name, partial(_stack_side, side), found, row_chunks(X), np.empty((0, k), dtype))
         for side, (name, dtype) in enumerate([("distances", np.float64), ("indices", np.intp)])
     )
     return (distances, indices) if return_distance else indices
@@ -111,8 +108,16 @@ def _elect(model: Voters, method: str, like: np.ndarray, found: Candidates, n_qu
     return np.asarray(vote(model, method, found, n_queries), like.dtype) if n_queries else like
 
 
-def _tabulate(found: Candidates, k: int) -> tuple[np.ndarray, np.ndarray]:
-    return found.distances.reshape(-1, k), found.rows.reshape(-1, k)
+def _tabulate(k: int, found: Candidates, n_queries: int) -> tuple[np.ndarray, np.ndarray]:
+    return found.distances.reshape(n_queries, k), found.rows.reshape(n_queries, k)
+
+
+def _stack(*blocks: np.ndarray) -> np.ndarray:
+    return np.concatenate(blocks)
+
+
+def _stack_side(side: int, *pairs: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    return np.concatenate([pair[side] for pair in pairs])
 
 
 def _search_whole(model: Any, X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -34,7 +34,7 @@ class Box(NamedTuple):
 
     def distances(self, queries: Floats) -> Doubles:
         """For each query, a distance that no point of the box is under, whatever the rounding."""
-        embedded = frozen(np.require(self.metric.embed(queries), np.float64, "CA"))
+        embedded = frozen(np.require(self.metric.embed(queries), np.float64, ["C", "A"]))
         distances = np.empty(len(queries))
         if len(queries):
             measure_to_box(self.metric, embedded, self.low.copy(), self.high.copy(), np.empty(len(self.low)), distances)
@@ -75,7 +75,7 @@ def assign_homes(queries: Queries, boxes: Sequence[Box]) -> Queries:
 
 
 def at_home(queries: Queries, shard: int) -> Queries:
-    return queries.among(queries.homes == shard)
+    return queries.among(np.asarray(queries.homes) == shard)
 
 
 def limit_reach(queries: Queries, found: Candidates, k: int) -> Queries:
@@ -88,4 +88,5 @@ def limit_reach(queries: Queries, found: Candidates, k: int) -> Queries:
 
 def in_reach(queries: Queries, shard: int, box: Box) -> Queries:
     """The queries from other homes that this shard may serve. At the very limit, an earlier row would still win."""
+    assert queries.reach is not None
     return queries.among((box.distances(queries.X) <= queries.reach) & (queries.homes != shard))

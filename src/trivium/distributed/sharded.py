@@ -1,6 +1,6 @@
 """A neighbour model whose index is in shards on the workers, and the tasks that search it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,8 +14,8 @@ from trivium._inputs.batches import Batch, require_rows, take_census
 from trivium._inputs.parameters import check_parameters
 from trivium._inputs.weights import balancing_weights
 from trivium.distributed.batches import ClusterBatches
-from trivium.distributed.candidates import merge
-from trivium.distributed.graph import Graph
+from trivium.distributed.candidates import Candidates, merge
+from trivium.distributed.graph import Graph, row_chunks
 from trivium.distributed.routing import Queries, assign_homes, at_home, in_reach, lie_apart, limit_reach
 from trivium.distributed.shard import Outline, Question, Shard
 from trivium.neighbors.base import NeighborsBase
@@ -23,6 +23,9 @@ from trivium.neighbors.classifiers import RadiusNeighborsClassifier
 from trivium.neighbors.classifying import VotingClassifier
 from trivium.neighbors.regressors import AveragingRegressor
 from trivium.neighbors.voters import Voters
+
+_NEIGHBORS_AT_ONCE = 1 << 20
+_USUAL_BALL = 16  # rows inside a radius, for want of knowing
 
 
 class ShardedNeighbors:
@@ -65,8 +68,25 @@ class ShardedNeighbors:
             )
         return Question(k, for_vote, self._model.n_jobs)
 
-    def _find(self, graph: Graph, X: TaskRef, partition: int, question: Question) -> tuple[TaskRef, TaskRef]:
-        """The tasks that give a partition's `Candidates`, and its number of rows.
+    def _answer(
+        self, graph: Graph, X: Any, question: Question, finish: Callable[[Candidates, int], Any]
+    ) -> list[list[TaskRef]]:
+        """For each partition of X, the tasks that give `finish(candidates, n_queries)` for its consecutive blocks.
+
+        Every shard reports k rows for each query, so a partition that is known to be long is searched in blocks.
+        """
+        step, answers = 1 + _NEIGHBORS_AT_ONCE // (question.k or _USUAL_BALL), []
+        for at, (rows, n_rows) in enumerate(zip(graph.partitions(X), row_chunks(X), strict=True)):
+            blocks = [graph.add(_read_queries, self._model, rows, question, self._boxes is not None, partition=at)]
+            if n_rows > step:
+                blocks = [graph.add(_block, *blocks, slice(start, start + step)) for start in range(0, n_rows, step)]
+            answers.append(
+                [graph.add(finish, self._find(graph, own, question), graph.add(_count_queries, own)) for own in blocks]
+            )
+        return answers
+
+    def _find(self, graph: Graph, queries: TaskRef, question: Question) -> TaskRef:
+        """The task that gives the queries' `Candidates`.
 
         Where the shards lie apart, each query first visits its home shard. What it finds there limits its reach,
         and it then visits only the shards in reach. A radius is the reach from the start.
@@ -76,16 +96,14 @@ class ShardedNeighbors:
             return [graph.add(Shard.search, *pair, question) for pair in zip(self._shards, sent, strict=True)]
 
         boxes, merge_best, found = self._boxes, partial(merge, question.k), []
-        queries = graph.add(_read_queries, self._model, X, question, boxes is not None, partition=partition)
-        n_queries = graph.add(_count_queries, queries)
         if boxes is None:
-            return graph.reduce(merge_best, ask([queries] * self.n_shards_)), n_queries
+            return graph.reduce(merge_best, ask([queries] * self.n_shards_))
         if question.k is not None:
             queries = graph.add(assign_homes, queries, boxes)
             found = [graph.reduce(merge_best, ask([graph.add(at_home, queries, at) for at in range(len(boxes))]))]
             queries = graph.add(limit_reach, queries, *found, question.k)
         found += ask([graph.add(in_reach, queries, at, box) for at, box in enumerate(boxes)])
-        return graph.reduce(merge_best, found), n_queries
+        return graph.reduce(merge_best, found)
 
 
 def _read_queries(model: Any, X: Any, question: Question, dense: bool) -> Queries:
@@ -95,6 +113,10 @@ def _read_queries(model: Any, X: Any, question: Question, dense: bool) -> Querie
     require_finite(X, allow_nan=model.metric == "nan_euclidean")
     reach = model._radii(X.shape[0]) if question.k is None else None
     return Queries(X.toarray() if dense and not isinstance(X, np.ndarray) else X, reach=reach)
+
+
+def _block(queries: Queries, rows: slice) -> Queries:
+    return Queries(queries.X[rows], reach=None if queries.reach is None else queries.reach[rows])
 
 
 def _count_queries(queries: Queries) -> int:

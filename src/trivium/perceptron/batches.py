@@ -70,7 +70,7 @@ def _fit_whole(model: Perceptron, blocks: Batches, coef: Any, intercept: Any) ->
     tables, codes, weights = zip(*filter(None, blocks.each(_itself)), strict=True)
     sample_weight = None if weights[0] is None else np.concatenate(weights)
     whole = clone(model).fit(_stacked(tables), model.classes_[np.concatenate(codes)], coef, intercept, sample_weight)
-    vars(model).update(vars(whole))
+    model.__dict__.update(vars(whole))
     return model
 
 
@@ -163,7 +163,8 @@ def _copied(planes: Planes) -> Planes:
 
 
 def _visit(rule: UpdateRule, active: Integers, n_jobs: int | None, block: Block, planes: Planes, stop: _Stop) -> Planes:
-    numbers = np.arange(*stop.rows.indices(len(block.codes)), dtype=np.int32 if len(block.codes) < 2**31 else np.int64)
+    n_rows = len(block.codes)
+    numbers = np.arange(*stop.rows.indices(n_rows)).astype(np.int32 if n_rows < 2**31 else np.int64)
     rows = numbers if block.weights is None else numbers[block.weights[stop.rows] > 0]
     planes = _copied(planes)
     if isinstance(block.X, np.ndarray):
