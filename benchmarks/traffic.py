@@ -32,7 +32,8 @@ def main() -> None:
     for layout, apart in ("rows in no order", False), ("shards that lie apart", True):
         X, y = table(client, N_ROWS, N_COLUMNS, N_PARTS, apart=apart)
         model = measured(f"5-NN fit, {layout}", N_ROWS, fit, trivium.KNeighborsClassifier(), X, y, client=client)
-        measured(f"5-NN predict, {layout}", N_QUERIES, client.compute, predict(model, queries), sync=True)
+        for turn in "first", "again":  # until it has timed the tasks, the scheduler may copy shards to even the load
+            measured(f"5-NN predict, {layout}, {turn}", N_QUERIES, client.compute, predict(model, queries), sync=True)
 
 
 if __name__ == "__main__":
