@@ -60,7 +60,8 @@ class Column:
 
 def decide_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> list[Column]:
     """The labels play no part, so this can see every row without leaking into cross-validation."""
-    rows = frame if pl.Object in frame.dtypes else frame.filter(frame.hash_rows().is_first_distinct())
+    may_count = any(dtype.is_integer() for dtype in frame.dtypes) and pl.Object not in frame.dtypes
+    rows = frame.filter(frame.hash_rows().is_first_distinct()) if may_count else frame
     # Copied rows would hide a running number. A table that is nearly all repeats just has few possible rows.
     rows = rows if _MOST_COPIES * len(rows) > len(frame) else frame
     columns = [_decide(rows[c.name] if c.dtype.is_numeric() else c, kinds.get(c.name)) for c in frame]
