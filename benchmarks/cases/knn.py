@@ -142,6 +142,7 @@ AUTO_GRID: list[tuple[str, Data, int, float]] = [
     ("breast cancer", cancer, 5, 3),
     ("normal 500 × 4", partial(synthetic, 500, 4), 5, 3),
     ("digits", digits, 5, 2),
+    ("digits", digits, 5, 1.5),
     ("letter", letter, 1, 2),
     ("letter", letter, 50, 2),
     ("letter", letter, 10, 1),

@@ -19,8 +19,9 @@ from trivium.neighbors.tree.index import TreeIndex
 
 ALGORITHM = one_of("auto", "ball_tree", "brute", "kd_tree")
 
-_PROBES = 24
-_SMALLEST_SAMPLE, _SAMPLE_GROWTH = 256, 8
+#: A probe costs as much as a query in the worse structure, so a small set gets fewer.
+_FEWEST_PROBES, _MOST_PROBES, _ROWS_PER_PROBE = 6, 24, 128
+_SMALLEST_SAMPLE, _SAMPLE_GROWTH = 128, 8
 #: A search of all the points looks at no fewer than this many times what it does in a sample of them.
 _LEAST_GROWTH = 1.3
 _FEW_VALUES = 2**17
@@ -66,17 +67,18 @@ def faster_index(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | Sc
     if _tree_must_win(points, metric, hints.k):
         return TreeIndex(points, metric)
     rng, to_beat = np.random.default_rng(0), scan_cost(points, metric, hints.k)
+    n_probes = max(_FEWEST_PROBES, min(len(points) // _ROWS_PER_PROBE, _MOST_PROBES))
 
     def cost(tree: TreeIndex, probes: Floats, k: int) -> float:
         return tree_cost(points, metric, hints.k, tree.points_measured(probes, k))
 
     for size in _sample_sizes(len(points), hints.k):
-        sample = kernel_floats(points[rng.choice(len(points), size + _PROBES, replace=False)])
+        sample = kernel_floats(points[rng.choice(len(points), size + n_probes, replace=False)])
         if not np.isfinite(sample).all():
             require_finite(points)
-        if _LEAST_GROWTH * cost(TreeIndex(sample[_PROBES:], metric), sample[:_PROBES], hints.k) > to_beat:
+        if _LEAST_GROWTH * cost(TreeIndex(sample[n_probes:], metric), sample[:n_probes], hints.k) > to_beat:
             return ScanIndex(points, metric, hints.n_jobs)
-    tree, probes = TreeIndex(points, metric), kernel_floats(points[rng.integers(len(points), size=_PROBES)])
+    tree, probes = TreeIndex(points, metric), kernel_floats(points[rng.integers(len(points), size=n_probes)])
     if cost(tree, probes, min(hints.k + 1, len(points))) < to_beat:  # one more, as each probe finds itself
         return tree
     del tree  # so that the two are never held at once
@@ -99,7 +101,8 @@ class ScanAtFirst:
     So a process scans small sets until that has cost it about as much as loading them would.
     """
 
-    #: The nanoseconds of scanning that this process has left. A lost update from another thread does no harm.
+    #: The nanoseconds of scanning that this process has left. It needs no lock: every index gives the same answers,
+    #: so a race can only lose an update or build an index twice.
     allowance = 5e7
 
     def __init__(self, points: Floats, metric: Metric, hints: Hints) -> None:

@@ -30,23 +30,28 @@ _BY_EXPONENT = {
     2: _PerValue(0.009, 2.2, 0.22, 3.6),
     math.inf: _PerValue(0.35, 4.6, 0.28, 8),
 }
-_OTHER_EXPONENTS = _PerValue(0.09, 60, 0.6, 160)
+_OTHER_EXPONENTS = _PerValue(0.035, 150, 0.6, 110)
+#: For one coordinate of a point that is measured by the definition, with an exponent that needs `pow`.
+_POWER = 16
 
 
 def scan_cost(points: Floats, metric: Metric, k: int) -> float:
     (n_rows, n_columns), each = points.shape, _BY_EXPONENT.get(metric.p, _OTHER_EXPONENTS)
-    look = 0.17 + n_columns * each.scan_looks if n_rows >= FEW_ROWS else 20 + n_columns * max(0.15, each.scan_looks)
+    if n_rows >= FEW_ROWS:
+        look = 0.12 + n_columns * each.scan_looks
+    else:
+        look = 20 + n_columns * max(0.15, each.scan_looks) if metric.p in _BY_EXPONENT else 60 + n_columns
     return 2200 + n_rows * look + k * (25 * math.log2(n_rows) + n_columns * each.scan_keeps)
 
 
 def tree_cost(points: Floats, metric: Metric, k: int, measured: float) -> float:
     """`measured` is the number of points that the search looks at."""
     n_columns, each = points.shape[1], _BY_EXPONENT.get(metric.p, _OTHER_EXPONENTS)
-    fetch = 0.35 * min(1, points.nbytes / _CACHE_BYTES)
+    look = each.tree_looks + 0.35 * min(1, points.nbytes / _CACHE_BYTES)
+    if 1 < metric.p < 2:  # with more columns, the tree's cheap bound spares ever fewer points the definition
+        look += min(_POWER, n_columns**2 / 64)
     kept_for_a_while = k * math.log2(1 + measured / k) / 5
-    return measured * (2 + n_columns * (each.tree_looks + fetch)) + kept_for_a_while * (
-        15 + n_columns * each.tree_keeps
-    )
+    return measured * (2 + n_columns * look) + kept_for_a_while * (15 + n_columns * each.tree_keeps)
 
 
 def most_measured(points: Floats, metric: Metric, k: int) -> float:

@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -58,6 +59,16 @@ def test_a_small_problem_needs_no_tree_until_it_is_searched_a_lot(trees_built, m
     assert_array_equal(search.kneighbors(X), before)
     assert trees_built == [150]
     assert_array_equal(pickle.loads(pickle.dumps(search)).kneighbors(X), before)
+
+
+def test_threads_agree_while_the_scan_gives_way_to_the_tree(monkeypatch):
+    monkeypatch.setattr(ScanAtFirst, "allowance", 1e7)
+    X = spanning(150, 4, 4)
+    search = NearestNeighbors().fit(X)
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(search.kneighbors, [X] * 40))
+    assert ScanAtFirst.allowance < 0
+    assert_array_equal(answers, [NearestNeighbors(algorithm="brute").fit(X).kneighbors(X)] * 40)
 
 
 @pytest.mark.parametrize("options", [{"p": 0.5}, {"metric": "cosine"}, {"metric": "canberra"}])
