@@ -165,7 +165,7 @@ def _copied(planes: Planes) -> Planes:
 def _visit(rule: UpdateRule, active: Integers, n_jobs: int | None, block: Block, planes: Planes, stop: _Stop) -> Planes:
     n_rows = len(block.codes)
     numbers = np.arange(*stop.rows.indices(n_rows)).astype(np.int32 if n_rows < 2**31 else np.int64)
-    rows = numbers if block.weights is None else numbers[block.weights[stop.rows] > 0]
+    rows: Any = numbers if block.weights is None else numbers[block.weights[stop.rows] > 0]
     planes = _copied(planes)
     if isinstance(block.X, np.ndarray):
         block = block._replace(X=kernel_floats(block.X))  # a copy from another process may not be aligned
