@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test test-bounds lint docs bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/trivium train examples/penguins.csv --target species
@@ -10,11 +10,18 @@ demo: $(VENV)/.base
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -n auto --dist loadfile
 
+# Kernels check no indices, unless told to. Their entries in the cache are kept apart.
+test-bounds: export NUMBA_BOUNDSCHECK = 1
+test-bounds: test
+
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict --quiet
 
 # `make bench ONLY=tree` runs one family.
 bench: $(VENV)/.peers
@@ -30,7 +37,7 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.lint $(VENV)/.docs: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[test,$*]'
 	touch $@
 
