@@ -1,5 +1,6 @@
 """Training rows that come in batches, wherever those are kept: in a file, or on the workers of a cluster."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -44,6 +45,9 @@ class Batches(Protocol):
     def through(self, function: Callable[..., State], state: State, steps: Iterable[tuple[int, Any]]) -> State:
         """`state = function(batch, state, detail)` for each (number of a batch, detail) in turn."""
 
+    def reduce(self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
+        """`merge(*self.each(function))`, with only a few results at hand at a time."""
+
 
 class LocalBatches:
     """`Batches` that this process holds one at a time. `read` gives the batch of a number."""
@@ -61,6 +65,9 @@ class LocalBatches:
         for at, detail in steps:
             state = function(self._read(at), state, detail)
         return state
+
+    def reduce(self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
+        return functools.reduce(merge, (function(self._read(at)) for at in range(self._n_batches)))
 
 
 class Census(NamedTuple):

@@ -1,7 +1,7 @@
-"""The mixed model's plan for rows that come in batches: the one that `fit` would choose from them all."""
+"""Naive Bayes on rows that come in batches: the plan and the model that `fit` would make of them all."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +10,11 @@ from sklearn.base import clone
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.batches import Batch, Batches, take_census
 from trivium._inputs.labels import Codes
-from trivium._inputs.parameters import check_parameters
+from trivium._inputs.parameters import check_parameters, fitting
 from trivium._runtime.compile import frozen
+from trivium.bayes.base import NaiveBayes
 from trivium.bayes.columns import Column, Encoded, check_table, split_columns
-from trivium.bayes.counts import Rows
+from trivium.bayes.counts import Counts, Rows
 from trivium.bayes.mixed import MixedNB
 from trivium.bayes.plan import SAMPLE_ROWS, Plan, choose_plan, sample_positions
 
@@ -22,6 +23,22 @@ class _Sample(NamedTuple):
     columns: list[Column]
     labels: Codes
     weights: Doubles | None
+
+
+@fitting
+def fit_bayes_batches(model: NaiveBayes, batches: Batches) -> NaiveBayes:
+    counter = clone(model)
+    if isinstance(model, MixedNB):
+        counter.set_params(kinds=plan_batches(model, batches))
+    return model._derive(batches.reduce(partial(_count, counter), _merge_counts))
+
+
+def _count(model: NaiveBayes, batch: Batch) -> Counts:
+    return model._count(*batch) if batch.n_rows else Counts()
+
+
+def _merge_counts(*parts: Counts) -> Counts:
+    return reduce(Counts.merge, parts)
 
 
 def plan_batches(model: MixedNB, batches: Batches) -> Plan:

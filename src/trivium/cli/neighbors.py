@@ -49,7 +49,7 @@ def neighbors(
         asking = Points.of(table, choose_coordinates(table, wanted, measure)[0], measure)
     tell(f"Distance: {'kilometres on the Earth' if measure == 'haversine' else measure}, from {listed(names)}.")
     pairs = nearest_join(searched, asking, measure, k, radius)
-    write_table(pairs, out)
+    write_table([pairs], out)
     if alone := len((asking or searched).rows) - pairs["query_row"].n_unique():
         tell(f"{counted(alone, 'query has', 'queries have')} no point within the radius, and so no row.")
     if out:

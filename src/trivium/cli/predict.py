@@ -28,6 +28,6 @@ def predict(reading: Reading, model: Model, file: File, out: TableOut = None) ->
     names = distinct_names([*(column.name for column in added), *cells.columns])[len(added) :]
     renamed = {old: new for old, new in zip(cells.columns, names, strict=True) if old != new}
     tell(*(f"The input's column {old!r} is written as {new!r}." for old, new in renamed.items()))
-    write_table(cells.rename(renamed).hstack(added), out)
+    write_table([cells.rename(renamed).hstack(added)], out)
     if out:
         tell(f"Wrote {counted(len(cells), 'prediction')} to {out}.")

@@ -1,17 +1,11 @@
 """Fitting on a cluster: each family in the way that its mathematics allows."""
 
-import functools
 from typing import Any
 
 from distributed import Client, get_client
-from sklearn.base import clone
 
-from trivium._inputs.batches import Batch
-from trivium._inputs.parameters import fitting
 from trivium.bayes.base import NaiveBayes
-from trivium.bayes.batches import plan_batches
-from trivium.bayes.counts import Counts
-from trivium.bayes.mixed import MixedNB
+from trivium.bayes.batches import fit_bayes_batches
 from trivium.distributed.batches import ClusterBatches
 from trivium.distributed.sharded import fit_shards
 from trivium.neighbors.base import NeighborsBase
@@ -46,7 +40,7 @@ def fit(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None, cli
         )
     batches = ClusterBatches.of(client or _current_client(), X, y, sample_weight)
     if isinstance(estimator, NaiveBayes):
-        return _fit_bayes(estimator, batches)
+        return fit_bayes_batches(estimator, batches)
     if isinstance(estimator, Perceptron):
         return fit_batches(estimator, batches.persist(), most_stops=_MOST_STOPS)
     return fit_shards(estimator, batches, has_weights=sample_weight is not None)
@@ -57,19 +51,3 @@ def _current_client() -> Client:
         return get_client()
     except ValueError:
         raise ValueError("There is no Dask client: start one with distributed.Client(), or pass client=") from None
-
-
-@fitting
-def _fit_bayes(model: NaiveBayes, batches: ClusterBatches) -> NaiveBayes:
-    counter = clone(model)
-    if isinstance(model, MixedNB):
-        counter.set_params(kinds=plan_batches(model, batches))
-    return model._derive(batches.reduce(functools.partial(_count, counter), _merge_counts))
-
-
-def _count(model: NaiveBayes, batch: Batch) -> Counts:
-    return model._count(*batch) if batch.n_rows else Counts()
-
-
-def _merge_counts(*parts: Counts) -> Counts:
-    return functools.reduce(Counts.merge, parts)

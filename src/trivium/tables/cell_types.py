@@ -19,7 +19,7 @@ from trivium.tables.cells import (
 from trivium.tables.options import ReadOptions
 from trivium.tables.wording import quoted
 
-_SAMPLE_CELLS = 20_000
+SAMPLE_CELLS = 20_000
 _MOST_STRAYS = 0.1  # with a greater share of other cells, a column is not one of numbers or dates
 _FEW_VALUES = 20
 _NUMBER = CellType("number")
@@ -92,7 +92,7 @@ def _is_plain(cells: pl.Series) -> bool:
 
 def _spread(cells: pl.Series) -> pl.Series:
     filled = cells.drop_nulls() if cells.has_nulls() else cells
-    return filled.gather_every(1 + len(filled) // _SAMPLE_CELLS) if len(filled) > _SAMPLE_CELLS else filled
+    return filled.gather_every(1 + len(filled) // SAMPLE_CELLS) if len(filled) > SAMPLE_CELLS else filled
 
 
 def _chosen(gaps: tuple[str, ...], options: ReadOptions) -> tuple[str, ...]:

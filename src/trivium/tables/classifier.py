@@ -1,7 +1,7 @@
 """From a table as it is to a chosen, fitted model."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,12 +22,13 @@ from trivium.tables.columns import CELL_KINDS, KIND, Column, Kind, decide_column
 from trivium.tables.explaining import Explanation, explain_row
 from trivium.tables.folds import assign_folds, copy_groups, repeats_are_natural, stratified_sample
 from trivium.tables.intake import Intake, later_rows, training_rows
+from trivium.tables.outcomes import count_outcomes, score_outcomes, warn_of_unlabelled
 from trivium.tables.predictor import Predictor
 from trivium.tables.schema import Schema
 from trivium.tables.scores import Scores
 from trivium.tables.search import Progress, affordable_rows, cross_validate
-from trivium.tables.target import NO_LABEL, UNKNOWN_LABEL, encode_target, match_labels
-from trivium.tables.wording import counted, listed
+from trivium.tables.target import NO_LABEL, encode_target
+from trivium.tables.wording import counted
 
 _KINDS = Rule(
     lambda kinds: isinstance(kinds, Mapping) and all(map(KIND.allows, kinds.values())),
@@ -123,7 +124,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         if table.has_names:
             self.feature_names_in_ = np.array(table.frame.columns, object)
         self.classes_, codes = encode_target(table.labels)
-        labelled = _labelled(codes, table.where)
+        labelled = codes != NO_LABEL
+        if not labelled.all():
+            warn_of_unlabelled(int((~labelled).sum()), table.where(int(labelled.argmin())))
         self.columns_ = decide_columns(table.frame.filter(labelled), kinds)
         if all(column.kind == "ignore" for column in self.columns_):
             reasons = ", ".join(f"{column.name!r} ({column.reason})" for column in self.columns_[:8])
@@ -216,20 +219,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         if y is None:
             raise ValueError("the labels had no name in training, so name their column (y, or --target)")
         table = self._intake(X, y)
-        classes, truth = self.classes_.tolist(), match_labels(table.labels, self.classes_)
-        labelled, is_unknown = _labelled(truth, table.where), truth == UNKNOWN_LABEL
-        if is_unknown.any():
-            unknown, strange = table.labels.filter(is_unknown).unique().sort(), table.labels.filter(is_unknown)
-            if not (allow_unknown_labels and (truth >= 0).any()):
-                way_out = "; --allow-unknown-labels counts such rows as wrong" if (truth >= 0).any() else ""
-                raise ValueError(
-                    f"the labels differ from those of training, from {table.where(int(is_unknown.argmax()))} on. "
-                    f"Found: {listed(unknown)}. Known: {listed(classes)}{way_out}"
-                )
-            truth[is_unknown] = len(classes) + strange.rank("dense").to_numpy() - 1
-            classes += unknown.to_list()
-        predicted = self._predictor.estimator.predict(self._inputs(table))
-        return Scores.of(truth[labelled], predicted[labelled], classes, self._commonest)
+        outcomes = count_outcomes(table, self._predictor.estimator.predict(self._inputs(table)))
+        return score_outcomes(outcomes, self.classes_, self._commonest, allow_unknown_labels)
 
     def explain(self, row: Any) -> Explanation:
         """Why one row gets its prediction, in the table's own columns and labels.
@@ -248,7 +239,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return later_rows(X, y, self.schema_, self.columns_, by_name=hasattr(self, "feature_names_in_"))
 
     def _features(self, table: Intake) -> pl.DataFrame:
-        return self._predictor.coding.reconcile(features_of(table.frame, self.columns_))
+        features, doubts = self._predictor.coding.reconcile(features_of(table.frame, self.columns_))
+        for doubt in doubts:
+            warnings.warn(doubt, stacklevel=4)
+        return features
 
     def _inputs(self, table: Intake) -> Any:
         return self._predictor.inputs(self._features(table))
@@ -286,13 +280,3 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _labelled(codes: Codes, where: Callable[[int], str]) -> np.ndarray:
-    labelled = codes != NO_LABEL
-    if not labelled.any():
-        raise ValueError("no row has a label")
-    if not labelled.all():
-        rows = counted(int((~labelled).sum()), "row")
-        warnings.warn(f"left out {rows} with no label, from {where(int(labelled.argmin()))}", stacklevel=3)
-    return labelled

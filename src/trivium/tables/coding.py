@@ -4,7 +4,6 @@ A `Coding` is decided once from training rows and then applied to any batch.
 """
 
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -42,6 +41,50 @@ class Coded:
 
 
 @dataclass(frozen=True)
+class Sightings:
+    """What some training rows show of each feature, from which a `Coding` is made. Those of batches merge.
+
+    `filled` counts each number's values, and `words` the rows that have each word.
+    """
+
+    numbers: list[str]
+    extents: Doubles
+    filled: Integers
+    categories: dict[str, set[str]]
+    with_gaps: set[str]
+    words: dict[str, Counter[str]]
+
+    def __post_init__(self) -> None:
+        for name, values in self.categories.items():
+            limits.require_at_most(len(values), limits.CATEGORIES, f"categories in {quoted(name)} (it can be ignored)")
+
+    @classmethod
+    def of(cls, features: pl.DataFrame, columns: Sequence[Column], *, with_words: bool) -> Self:
+        numbers, categories, texts = (_named(columns, kind) for kind in ("number", "category", "text"))
+        return cls(
+            numbers,
+            np.array([_extent(features[name].to_numpy()) for name in numbers]).reshape(-1, 3),
+            np.array([features[name].count() for name in numbers], np.int64),
+            {name: set(features[name].drop_nulls().unique().to_list()) for name in categories},
+            {name for name in (*numbers, *categories) if features[name].has_nulls()},
+            {name: _rows_with_words(features[name]) if with_words else Counter() for name in texts},
+        )
+
+    def merge(self, other: "Sightings") -> "Sightings":
+        (lows, highs, sizes), (their_lows, their_highs, their_sizes) = self.extents.T, other.extents.T
+        filled = self.filled + other.filled
+        sizes = sizes + (their_sizes - sizes) * (other.filled / np.maximum(filled, 1))
+        return Sightings(
+            self.numbers,
+            np.column_stack([np.minimum(lows, their_lows), np.maximum(highs, their_highs), sizes]),
+            filled,
+            {name: values | other.categories[name] for name, values in self.categories.items()},
+            self.with_gaps | other.with_gaps,
+            {name: _thinned(counts + other.words[name]) for name, counts in self.words.items()},
+        )
+
+
+@dataclass(frozen=True)
 class Coding:
     """What training saw of each feature.
 
@@ -57,14 +100,17 @@ class Coding:
 
     @classmethod
     def decide(cls, features: pl.DataFrame, columns: Sequence[Column], *, with_words: bool = True) -> Self:
-        numbers, categories, texts = (_named(columns, kind) for kind in ("number", "category", "text"))
-        seen = {name: features[name].drop_nulls().unique().sort().to_list() for name in categories}
-        for name, values in seen.items():
-            limits.require_at_most(len(values), limits.CATEGORIES, f"categories in {quoted(name)} (it can be ignored)")
-        extents = np.array([_extent(features[name].to_numpy()) for name in numbers]).reshape(-1, 3)
-        with_gaps = [name for name in (*numbers, *categories) if features[name].has_nulls()]
-        words = {name: _vocabulary(features[name]) if with_words else [] for name in texts}
-        return cls(numbers, extents, seen, with_gaps, words)
+        return cls.of(Sightings.of(features, columns, with_words=with_words))
+
+    @classmethod
+    def of(cls, seen: Sightings) -> Self:
+        return cls(
+            seen.numbers,
+            np.where(seen.filled[:, None] > 0, seen.extents, 0),
+            {name: sorted(values) for name, values in seen.categories.items()},
+            [name for name in (*seen.numbers, *seen.categories) if name in seen.with_gaps],
+            {name: sorted(word for word, _ in counts.most_common(_MOST_WORDS)) for name, counts in seen.words.items()},
+        )
 
     @property
     def n_flags(self) -> int:
@@ -91,11 +137,13 @@ class Coding:
         for flag, name in enumerate(self.with_gaps, start):
             flags.append(np.where(features[name].is_null().to_numpy(), flag, UNSEEN))
         words = [_count_words(features[name], words) for name, words in self.words.items()]
-        return Coded(numbers, np.array(flags, np.int32).reshape(-1, len(features)).T.copy(), self.n_flags, words)
+        return Coded(
+            numbers, np.array(flags, np.int32).reshape(len(flags), len(features)).T.copy(), self.n_flags, words
+        )
 
-    def reconcile(self, features: pl.DataFrame) -> pl.DataFrame:
-        """New rows with their categories spelled as in training. Warns of what training never saw."""
-        respelled = []
+    def reconcile(self, features: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+        """New rows with their categories spelled as in training, and warnings of what training never saw."""
+        respelled, doubts = [], []
         for name, known in self.categories.items():
             values = features[name]
             strange = values.filter(~values.is_in(known))
@@ -105,11 +153,13 @@ class Coding:
                 respelled.append(values.replace({value: same for value, same in spelling.items() if same}))
                 if unseen := [value for value, same in spelling.items() if not same]:
                     rows = counted(int(strange.is_in(unseen).sum()), "row")
-                    _warn(f"column {quoted(name)} has categories not seen in training, in {rows}: {listed(unseen, 5)}")
+                    doubts.append(
+                        f"column {quoted(name)} has categories not seen in training, in {rows}: {listed(unseen, 5)}"
+                    )
         if far := list(self._far_columns(features)):
             more = f"; and so has {counted(len(far) - 5, 'more column')}" if len(far) > 5 else ""
-            _warn(f"{'; '.join(far[:5])}{more}. Are the units the same?")
-        return features.with_columns(respelled)
+            doubts.append(f"{'; '.join(far[:5])}{more}. Are the units the same?")
+        return features.with_columns(respelled), doubts
 
     def _far_columns(self, features: pl.DataFrame) -> Iterator[str]:
         for name, (low, high, size) in zip(self.numbers, self.extents.tolist(), strict=True):
@@ -155,22 +205,22 @@ def _loose_value(value: str) -> str:
     return unicodedata.normalize("NFKC", value).casefold().removesuffix(".0")
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=5)
-
-
 def _named(columns: Sequence[Column], wanted: Kind) -> list[str]:
     return [name for column in columns for name, kind in column.features().items() if kind == wanted]
 
 
 def _extent(values: Doubles) -> tuple[float, float, float]:
     values = values[~np.isnan(values)]
-    return (values.min(), values.max(), (abs(values) / len(values)).sum()) if len(values) else (0, 0, 0)
+    return (values.min(), values.max(), (abs(values) / len(values)).sum()) if len(values) else (np.inf, -np.inf, 0)
 
 
-def _vocabulary(texts: pl.Series) -> list[str]:
-    rows_with = Counter(word for text in texts.drop_nulls() for word in dict.fromkeys(tokenize(text)))
-    return sorted(word for word, _ in rows_with.most_common(_MOST_WORDS))
+def _rows_with_words(texts: pl.Series) -> Counter[str]:
+    return Counter(word for text in texts.drop_nulls() for word in dict.fromkeys(tokenize(text)))
+
+
+def _thinned(counts: Counter[str]) -> Counter[str]:
+    """Misspellings and serial numbers never run out, so the rarest words are forgotten to bound the memory."""
+    return Counter(dict(counts.most_common(5 * _MOST_WORDS))) if len(counts) > 10 * _MOST_WORDS else counts
 
 
 def _count_words(texts: pl.Series, words: list[str]) -> sparse.csr_array:

@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import chardet
 import duckdb
@@ -62,22 +62,48 @@ def open_text(path: Path, encoding: str | None) -> TextIO:
 
 
 def read_delimited(path: Path, scratch: Path, options: ReadOptions, known_names: Collection[str]) -> Grid:
-    settings: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": str(scratch)}
-    with open_text(path, options.encoding) as text, duckdb.connect(config=settings) as database:
-        database.execute("SET enable_progress_bar = false").fetchall()
-        blocks = _blocks(text)
-        head = io.StringIO("".join(islice(blocks, 2)).removeprefix("\ufeff")).readlines()
-        dialect = _sniff(database, head[options.skip or 0 :], scratch, options)
-        top = list(islice(dialect.rows(head), TOP_ROWS + (options.skip or 0)))
-        layout = find_layout(top, options, known_names)
-        # DuckDB takes UTF-8 with one kind of line end, so it reads a copy.
-        body = scratch / "body.csv"
-        with body.open("w", encoding="utf-8", newline="\n") as copy:
-            for block in chain(["".join(head[layout.lines_above :])], blocks):
-                copy.write(_evened(block, dialect))
-        cells = _parse(database, body, dialect, layout)
+    with open_text(path, options.encoding) as text, connect(scratch) as database:
+        dialect, layout = find_form(database, text, scratch, options, known_names)
+        return parse_rows(database, text_blocks(text), text.encoding, scratch, dialect, layout).tidy(layout)
+
+
+def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+    database = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(scratch)})
+    database.execute("SET enable_progress_bar = false").fetchall()
+    return database
+
+
+def find_form(
+    database: duckdb.DuckDBPyConnection, text: TextIO, scratch: Path, options: ReadOptions, known_names: Collection[str]
+) -> tuple[Dialect, Layout]:
+    """How a file is written, from its top. `text` is left at the first row of data."""
+    top_text = "".join(islice(text_blocks(text), 2))
+    head = io.StringIO(top_text.removeprefix("\ufeff")).readlines()
+    dialect = _sniff(database, head[options.skip or 0 :], scratch, options)
+    top = list(islice(dialect.rows(head), TOP_ROWS + (options.skip or 0)))
+    layout = find_layout(top, options, known_names)
+    text.seek(0)
+    text.read(top_text.startswith("\ufeff") + sum(map(len, head[: layout.lines_above])))
+    return dialect, layout
+
+
+def parse_rows(
+    database: duckdb.DuckDBPyConnection,
+    blocks: Iterable[str],
+    encoding: str,
+    scratch: Path,
+    dialect: Dialect,
+    layout: Layout,
+) -> Grid:
+    """Any run of whole rows, which follows `layout.lines_above` lines. The grid is still to be tidied."""
+    # DuckDB takes UTF-8 with one kind of line end, so it reads a copy.
+    body = scratch / "body.csv"
+    with body.open("w", encoding="utf-8", newline="\n") as copy:
+        for block in blocks:
+            copy.write(_evened(block, dialect))
+    cells = _parse(database, body, dialect, layout)
     separators = _SEPARATOR_WORDS.get(dialect.separator, quoted(dialect.separator))
-    description = f"{text.encoding.upper()} text separated by {separators}"
+    description = f"{encoding.upper()} text separated by {separators}"
     lines, spans = _line_numbers(body, cells)
     grid = Grid(cells, layout.lines_above + lines, "line", description)
     if dialect.separator == "\t" and (long := np.flatnonzero(spans > 1)).size:
@@ -85,12 +111,12 @@ def read_delimited(path: Path, scratch: Path, options: ReadOptions, known_names:
             f"Quotes join several lines into one row in {counted(len(long), 'place')}, from {grid.where(long[0])}. "
             f"If they are ordinary text, give --quote none."
         )
-    return grid.tidy(layout)
+    return grid
 
 
-def _blocks(text: TextIO) -> Iterator[str]:
+def text_blocks(text: TextIO, size: int = _BLOCK) -> Iterator[str]:
     """The text in pieces that end with a line."""
-    while block := text.read(_BLOCK):
+    while block := text.read(size):
         rest = text.readline(limits.LINE_BYTES)
         if len(rest) == limits.LINE_BYTES:
             raise ValueError(f"a line is longer than the limit of {limits.LINE_BYTES:,} bytes")

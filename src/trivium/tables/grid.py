@@ -18,7 +18,10 @@ _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|合计|总计):?")
 
 @dataclass
 class Grid:
-    """`lines` holds each row's place in the file, counted from 1 in `unit`s: lines or rows."""
+    """`lines` holds each row's place in the file, counted from 1 in `unit`s: lines or rows.
+
+    `file` is named where a table is in several. `unnamed` lists the columns that the header gives no name.
+    """
 
     cells: pl.DataFrame
     lines: NDArray[np.intp]
@@ -27,11 +30,24 @@ class Grid:
     has_header: bool = True
     usual_decimal: str | None = None
     notes: list[str] = field(default_factory=list)
+    file: str = ""
+    unnamed: list[str] = field(default_factory=list)
 
     def where(self, row: int) -> str:
-        return f"{self.unit} {self.lines[row]}"
+        return f"{self.unit} {self.lines[row]}" + (self.file and f" of {self.file}")
 
     def tidy(self, layout: Layout | None = None) -> "Grid":
+        """`tidy_batch` for a whole table, which must have rows. Empty columns with no name are margins."""
+        self.tidy_batch(layout, is_last=True)
+        if self.cells.is_empty():
+            raise ValueError("the table has no rows" + (", only a header" if layout else ""))
+        self.cells = self.cells.drop(pl.selectors.by_name(self.margins()))
+        return self
+
+    def margins(self) -> list[str]:
+        return [name for name in self.unnamed if not self.cells[name].count()]
+
+    def tidy_batch(self, layout: Layout | None, *, is_last: bool) -> "Grid":
         """Take off the padding and the blank rows; with a layout, name the columns and drop what is not data."""
         limits.require_at_most(self.cells.width, limits.COLUMNS, "columns")
         require_usable((layout and layout.names) or self.cells.columns)
@@ -41,9 +57,8 @@ class Grid:
             self.has_header = layout.names is not None
             self._drop(pl.all_horizontal(pl.all().is_null()), "with no values")
             self._name_columns(layout.names)
-            self._drop_totals()
-        if self.cells.is_empty():
-            raise ValueError("the table has no rows" + (", only a header" if layout else ""))
+            if is_last:
+                self._drop_totals()
         sizes = self.cells.select(pl.col(pl.String).str.len_bytes().max())
         for name, size in zip(sizes.columns, sizes.row(0) if sizes.width else (), strict=True):
             if (size or 0) > limits.CELL_BYTES:
@@ -59,8 +74,7 @@ class Grid:
             same = [pl.nth(at).eq_missing(name or None) for at, name in enumerate(names[:50])]
             self._drop(pl.all_horizontal(same), "with the header again")
         self.cells.columns = distinct_names(" ".join(name.split()) for name in names)
-        margins = [column.name for column, name in zip(self.cells, names, strict=True) if not (name or column.count())]
-        self.cells = self.cells.drop(pl.selectors.by_name(margins))
+        self.unnamed = [column for column, name in zip(self.cells.columns, names, strict=True) if not name]
 
     def _drop_totals(self) -> None:
         """A last row that starts with a word such as Total, which no other row of that column has."""

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
@@ -37,11 +38,61 @@ class Table:
         return replace(self, frame=self.frame[row], grid=grid)
 
     def summary(self) -> str:
-        size = f"{counted(self.frame.height, 'row')} and {counted(self.frame.width, 'column')}"
-        parts = [self.grid.description, "with column names" if self.grid.has_header else "with no header"]
-        if any(cell_type.decimal == "," for cell_type in self.schema.types.values()):
-            parts.append("decimal commas")
-        return f"Read {size} from {self.name}: {', '.join(parts)}."
+        return summarise(self.name, self.frame.height, self.grid, self.schema)
+
+
+@dataclass(frozen=True)
+class Typing:
+    """How cells become values: decided once, and applied to any batch.
+
+    `names` renames the grid's columns. The `required` columns had their kinds set beforehand.
+    """
+
+    names: dict[str, str]
+    schema: Schema
+    required: list[str]
+
+    @classmethod
+    def decide(
+        cls,
+        grid: Grid,
+        options: ReadOptions,
+        kinds: Mapping[Any, CellKind] | None = None,
+        like: Schema | None = None,
+        only: Sequence[str] = (),
+    ) -> Self:
+        names = like.names_for(grid) if like else {}
+        cells = grid.cells.rename(names)
+        required = {column: like.types.get(column, STRING) for column in cells.columns} if like else {}
+        if only:
+            wanted = {find_column(cells.columns, column) for column in only}
+            required = {column: STRING for column in cells.columns if column not in wanted}
+        for column, kind in (kinds or {}).items():
+            check_parameter("read_table", "types", kind, one_of("number", "date", "string"))
+            required[find_column(cells.columns, column)] = CellType(kind)
+        types = decide_types(cells, options, required, grid.usual_decimal)
+        return cls(names, Schema(types, grid.has_header), list(required))
+
+    def apply(self, name: str, grid: Grid) -> Table:
+        frame = parse_cells(grid.cells.rename(self.names), self.schema.types, grid.where, _ADVICE)
+        notes = [*grid.notes, *_notes_on_words(frame.drop(pl.selectors.by_name(self.required)), grid)]
+        return Table(name, frame, replace(grid, notes=notes), self.schema)
+
+
+def summarise(name: str, n_rows: int, grid: Grid, schema: Schema) -> str:
+    size = f"{counted(n_rows, 'row')} and {counted(len(schema.types), 'column')}"
+    parts = [grid.description, "with column names" if grid.has_header else "with no header"]
+    if any(cell_type.decimal == "," for cell_type in schema.types.values()):
+        parts.append("decimal commas")
+    return f"Read {size} from {name}: {', '.join(parts)}."
+
+
+@contextmanager
+def errors_of(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
 
 
 def read_table(
@@ -111,22 +162,9 @@ def open_table(
 ) -> Table:
     """Read a table. Columns that are not in `like`, or not in `only` if that is given, stay strings."""
     name = source_name(source)
-    try:
+    with errors_of(name):
         grid = read_grid(source, options, like.types if like else ())
-        cells = grid.cells.rename(like.names_for(grid)) if like else grid.cells
-        required = {column: like.types.get(column, STRING) for column in cells.columns} if like else {}
-        if only:
-            wanted = {find_column(cells.columns, column) for column in only}
-            required = {column: STRING for column in cells.columns if column not in wanted}
-        for column, kind in (kinds or {}).items():
-            check_parameter("read_table", "types", kind, one_of("number", "date", "string"))
-            required[find_column(cells.columns, column)] = CellType(kind)
-        types = decide_types(cells, options, required, grid.usual_decimal)
-        frame = parse_cells(cells, types, grid.where, _ADVICE)
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
-    grid.notes += _notes_on_words(frame.drop(pl.selectors.by_name(required)), grid)
-    return Table(name, frame, grid, Schema(types, grid.has_header))
+        return Typing.decide(grid, options, kinds, like, only).apply(name, grid)
 
 
 def parse_cells(

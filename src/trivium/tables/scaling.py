@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy import sparse
 
-from trivium._inputs.arrays import Doubles
+from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.state import SavedState
 from trivium.tables.coding import UNSEEN, Coded, Coding
 
@@ -14,6 +14,57 @@ Scale = Literal["standard", "range", "none"]
 SCALES: tuple[Scale, ...] = ("standard", "range", "none")
 
 _LARGEST = 1e15  # so that the square of a value fits in float32
+_TINY = np.finfo(float).smallest_normal
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What `Scaling` needs of some rows. Those of batches merge.
+
+    `centres` and `squares` (of the deviations, summed) are in units of `sizes`: powers of two that keep the squares
+    of huge values finite. `rows_with` counts the rows that have each word.
+    """
+
+    n_rows: int
+    counts: Integers
+    sizes: Doubles
+    lows: Doubles
+    highs: Doubles
+    centres: Doubles
+    squares: Doubles
+    flags_seen: np.ndarray
+    rows_with: list[Integers]
+
+    @classmethod
+    def of(cls, rows: Coded) -> Self:
+        known = ~np.isnan(rows.numbers)
+        counts, values = known.sum(axis=0), np.where(known, rows.numbers, 0)
+        lows = np.fmin.reduce(rows.numbers, axis=0, initial=np.inf)
+        highs = np.fmax.reduce(rows.numbers, axis=0, initial=-np.inf)
+        sizes = np.ldexp(0.5, np.frexp(np.maximum(np.maximum(-lows, highs), _TINY))[1])
+        values /= sizes
+        centres = values.sum(axis=0) / np.maximum(counts, 1)
+        values = (values - centres) * known
+        squares = np.einsum("ij,ij->j", values, values)
+        seen = np.bincount(rows.flags[rows.flags != UNSEEN], minlength=rows.n_flags) > 0
+        rows_with = [np.bincount(words.indices, minlength=words.shape[1]) for words in rows.words]
+        return cls(len(values), counts, sizes, lows, highs, centres, squares, seen, rows_with)
+
+    def merge(self, other: "Spread") -> "Spread":
+        counts, sizes = self.counts + other.counts, np.maximum(self.sizes, other.sizes)
+        ours, theirs, share = self.sizes / sizes, other.sizes / sizes, other.counts / np.maximum(counts, 1)
+        step = other.centres * theirs - self.centres * ours
+        return Spread(
+            self.n_rows + other.n_rows,
+            counts,
+            sizes,
+            np.minimum(self.lows, other.lows),
+            np.maximum(self.highs, other.highs),
+            self.centres * ours + step * share,
+            self.squares * ours**2 + other.squares * theirs**2 + step**2 * self.counts * share,
+            self.flags_seen | other.flags_seen,
+            list(map(np.add, self.rows_with, other.rows_with)),
+        )
 
 
 @dataclass(frozen=True)
@@ -27,18 +78,17 @@ class Scaling:
 
     @classmethod
     def fit(cls, rows: Coded, scale: Scale) -> Self:
-        known = ~np.isnan(rows.numbers)
-        counts = np.maximum(known.sum(axis=0), 1)
-        values = np.where(known, rows.numbers, 0)
-        sizes = np.ldexp(0.5, np.frexp(abs(values).max(axis=0))[1])  # keeps the squares of huge values finite
-        values /= sizes
-        centres = values.sum(axis=0) / counts
-        values = (values - centres) * known
-        ranges = np.ptp(values, axis=0)
-        spreads = np.sqrt(np.einsum("ij,ij->j", values, values) / counts) if scale == "standard" else ranges / 2
-        spreads = np.ones_like(sizes) if scale == "none" else np.where(ranges > 1e-14, spreads, 1) * sizes
-        seen = np.bincount(rows.flags[rows.flags != UNSEEN], minlength=rows.n_flags) > 0
-        return cls(centres * sizes, spreads, seen.astype(float), [_rarity(words) for words in rows.words])
+        return cls.of(Spread.of(rows), scale)
+
+    @classmethod
+    def of(cls, rows: Spread, scale: Scale) -> Self:
+        sizes, ranges = rows.sizes, rows.highs / rows.sizes - rows.lows / rows.sizes
+        spreads = np.sqrt(rows.squares / np.maximum(rows.counts, 1)) if scale == "standard" else ranges / 2
+        # A column of zeros or gaps has no size to speak of.
+        spreads = np.where(ranges > 1e-14, spreads, 1) * np.where(sizes > _TINY, sizes, 0.5)
+        rarities = [_rarity(rows_with, rows.n_rows) for rows_with in rows.rows_with]
+        spreads = np.ones_like(sizes) if scale == "none" else spreads
+        return cls(rows.centres * sizes, spreads, rows.flags_seen.astype(float), rarities)
 
     def matrix(self, rows: Coded, *, as_sparse: bool) -> Any:
         """float32: the numbers, with a gap at the mean; the one-hot columns; and each text's tf-idf at unit length."""
@@ -75,9 +125,8 @@ class Scaling:
         )
 
 
-def _rarity(counts: sparse.csr_array) -> Doubles:
-    rows_with = np.bincount(counts.indices, minlength=counts.shape[1])
-    return (1 + np.log((1 + counts.shape[0]) / (1 + rows_with))) * (rows_with > 0)
+def _rarity(rows_with: Integers, n_rows: int) -> Doubles:
+    return (1 + np.log((1 + n_rows) / (1 + rows_with))) * (rows_with > 0)
 
 
 def _tf_idf(counts: sparse.csr_array, rarity: Doubles) -> sparse.csr_array:

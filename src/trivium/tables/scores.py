@@ -21,9 +21,11 @@ class Scores:
     baseline: float
 
     @classmethod
-    def of(cls, truth: Integers, predicted: Integers, classes: list[Any], commonest: int) -> Self:
-        pairs = np.bincount(truth.astype(np.intp) * len(classes) + predicted, minlength=len(classes) ** 2)
-        return cls(classes, pairs.reshape(len(classes), -1), float(np.mean(truth == commonest)))
+    def of(cls, truth: Integers, predicted: Integers, classes: list[Any], commonest: int, rows: Any = 1) -> Self:
+        """`rows` says how many rows each pair stands for."""
+        confusion = np.zeros((len(classes), len(classes)), np.intp)
+        np.add.at(confusion, (truth, predicted), rows)
+        return cls(classes, confusion, float(confusion[commonest].sum() / confusion.sum()))
 
     @property
     def rows(self) -> int:

@@ -9,7 +9,8 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -41,25 +42,41 @@ def source_name(source: Source) -> str:
 
 
 def read_grid(source: Source, options: ReadOptions, known_names: Collection[str] = ()) -> Grid:
-    """The format is told from the content, since a pipe has no suffix and a suffix often lies."""
     with tempfile.TemporaryDirectory(prefix="trivium-") as folder:
-        scratch = Path(folder)
-        path = _plain_file(source, scratch)
-        start = _start(path)
-        kind = options.format or next(kind for kind, signature in _SIGNATURES.items() if re.match(signature, start))
-        try:
+        path = plain_file(source, Path(folder))
+        kind = find_format(path, options)
+        with read_as(kind):
             if kind == "csv":
-                options.refuse(["sheet"], "a text file")
-                return read_delimited(path, scratch, options, known_names)
+                return read_delimited(path, Path(folder), options, known_names)
             if kind == "excel":
-                options.refuse(["encoding", "separator", "quote"], "an Excel file")
                 return _read_excel(path, options, known_names)
-            options.refuse(["separator", "quote", "skip", "header", "sheet"], "Parquet or JSON Lines")
-            return _read_parquet(path, options) if kind == "parquet" else _read_json_lines(path, options)
-        except UnicodeError as error:
-            raise ValueError(f"the text is not valid {getattr(error, 'encoding', '')}. Give its --encoding") from None
-        except (CalamineError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise ValueError(f"it cannot be read as {kind}: {str(error).splitlines()[0]}") from None
+            return _read_parquet(path) if kind == "parquet" else _read_json_lines(path, options)
+
+
+def find_format(path: Path, options: ReadOptions) -> str:
+    """The format is told from the content, since a pipe has no suffix and a suffix often lies."""
+    start = _start(path)
+    kind = options.format or next(kind for kind, signature in _SIGNATURES.items() if re.match(signature, start))
+    if kind == "csv":
+        options.refuse(["sheet"], "a text file")
+    elif kind == "excel":
+        options.refuse(["encoding", "separator", "quote"], "an Excel file")
+    else:
+        options.refuse(["separator", "quote", "skip", "header", "sheet"], "Parquet or JSON Lines")
+    if kind == "parquet":
+        options.refuse(["encoding"], "Parquet")
+    return kind
+
+
+@contextmanager
+def read_as(kind: str) -> Iterator[None]:
+    """Turns the readers' own errors into ours."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise ValueError(f"the text is not valid {getattr(error, 'encoding', '')}. Give its --encoding") from None
+    except (CalamineError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise ValueError(f"it cannot be read as {kind}: {str(error).splitlines()[0]}") from None
 
 
 def _start(path: Path) -> bytes:
@@ -67,7 +84,7 @@ def _start(path: Path) -> bytes:
         return file.read(64)
 
 
-def _plain_file(source: Source, scratch: Path) -> Path:
+def plain_file(source: Source, scratch: Path) -> Path:
     """An uncompressed file that can be read more than once."""
     path = Path(source)
     if source == "-" or not path.is_file():
@@ -88,11 +105,10 @@ def _copy(stream: io.BufferedIOBase, path: Path) -> Path:
     return path
 
 
-def _read_parquet(path: Path, options: ReadOptions) -> Grid:
-    options.refuse(["encoding"], "Parquet")
+def _read_parquet(path: Path) -> Grid:
     with path.open("rb") as file:
         frame = pl.read_parquet(file)
-    return _typed_grid(frame, np.arange(1, len(frame) + 1), "row", "Parquet")
+    return typed_grid(frame, np.arange(1, len(frame) + 1), "row", "Parquet").tidy()
 
 
 def _read_json_lines(path: Path, options: ReadOptions) -> Grid:
@@ -114,15 +130,15 @@ def _read_json_lines(path: Path, options: ReadOptions) -> Grid:
     if not any(records.values()):
         raise ValueError("the table is empty")
     frame = pl.from_dicts(list(records.values()), infer_schema_length=None, strict=False)
-    return _typed_grid(frame, np.array(list(records)), unit, "JSON" if is_array else "JSON Lines")
+    return typed_grid(frame, np.array(list(records)), unit, "JSON" if is_array else "JSON Lines").tidy()
 
 
-def _typed_grid(frame: pl.DataFrame, lines: NDArray[np.intp], unit: str, description: str) -> Grid:
+def typed_grid(frame: pl.DataFrame, lines: NDArray[np.intp], unit: str, description: str) -> Grid:
     while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
     frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
     frame.columns = distinct_names(name.strip() for name in frame.columns)
-    return Grid(frame, lines, unit, description).tidy()
+    return Grid(frame, lines, unit, description)
 
 
 def _read_excel(path: Path, options: ReadOptions, known_names: Collection[str]) -> Grid:

@@ -14,8 +14,11 @@ _FEW_NUMBERS = 20
 _FEW_ROWS = 10
 
 
-def encode_target(labels: pl.Series) -> tuple[np.ndarray, Codes]:
-    """The sorted classes, and each row's position among them, or NO_LABEL."""
+def encode_target(labels: pl.Series, n_rows: int | None = None) -> tuple[np.ndarray, Codes]:
+    """The sorted classes, and each row's position among them, or NO_LABEL.
+
+    `n_rows` is the number of labelled rows, where `labels` has only their distinct values.
+    """
     name = f"the target {quoted(labels.name)}" if labels.name else "the target"
     if is_nested(labels):
         raise ValueError(f"Unknown label type: {name} holds lists or objects, not one label for each row")
@@ -30,7 +33,7 @@ def encode_target(labels: pl.Series) -> tuple[np.ndarray, Codes]:
         raise ValueError(f"{name} is empty: Input y contains NaN or gaps only")
     if len(classes) == 1:
         raise ValueError(f"{name} has only one class, {quoted(classes[0])}, so there is nothing to tell apart")
-    _require_classes(name, classes, labels.count())
+    _require_classes(name, classes, n_rows or labels.count())
     return classes.to_numpy(), (labels.rank("dense").cast(pl.Int32) - 1).fill_null(NO_LABEL).to_numpy()
 
 

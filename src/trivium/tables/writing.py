@@ -1,7 +1,9 @@
 """Writing a table of results."""
 
 import sys
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,32 +16,52 @@ from trivium.tables.names import distinct_names
 _FORMULA = r"^\s*([=@]|[+-].)"
 _SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?%?$"
 
-Writer = Callable[[pl.DataFrame, BinaryIO], None]
+Writer = Callable[[Iterable[pl.DataFrame], BinaryIO], None]
 
 
-def write_table(frame: pl.DataFrame, path: Path | None) -> None:
-    """To a file in the format of its suffix, or as CSV to standard output."""
+def write_table(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
+    """A table's batches, to a file in the format of its suffix, or as CSV to standard output."""
     if path is None:
         sys.stdout.flush()
-        sys.stdout.buffer.write(_as_text(frame).write_csv().encode())
+        _write_delimited(",", frames, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
     write = writer_for(path)
     with atomic_write(path) as file:
-        write(frame, file)
+        write(frames, file)
 
 
 def writer_for(path: Path) -> Writer:
     match path.suffix.lower():
         case ".parquet":
-            return lambda frame, file: frame.write_parquet(file)
+            return _write_parquet
         case ".jsonl" | ".ndjson":
-            return lambda frame, file: frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson(file)
+            return _write_json_lines
         case ".tsv":
-            return lambda frame, file: _as_text(frame).write_csv(file, separator="\t")
+            return partial(_write_delimited, "\t")
         case ".csv" | ".txt" | "":
-            return lambda frame, file: _as_text(frame).write_csv(file)
+            return partial(_write_delimited, ",")
     raise ValueError(f"cannot write {path}: the name must end in .csv, .tsv, .parquet or .jsonl")
+
+
+def _write_delimited(separator: str, frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    for at, frame in enumerate(frames):
+        file.write(_as_text(frame).write_csv(separator=separator, include_header=not at).encode())
+
+
+def _write_json_lines(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    for frame in frames:
+        frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson(file)
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    """Polars cannot add to a Parquet file, but it can stream several into one."""
+    with tempfile.TemporaryDirectory(prefix="trivium-") as folder:
+        parts = []
+        for at, frame in enumerate(frames):
+            parts.append(Path(folder, f"{at}.parquet"))
+            frame.write_parquet(parts[-1], compression="lz4", statistics=False)
+        pl.scan_parquet(parts, glob=False, low_memory=True).sink_parquet(file)
 
 
 def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
