@@ -24,6 +24,8 @@ _FEWEST_PROBES, _MOST_PROBES, _ROWS_PER_PROBE = 6, 24, 128
 _SMALLEST_SAMPLE, _SAMPLE_GROWTH = 128, 8
 #: A search of all the points looks at no fewer than this many times what it does in a sample of them.
 _LEAST_GROWTH = 1.3
+#: A near tie in a batch goes to the tree, which answers a single row several times sooner.
+_TREE_FAVOUR = 1.2
 _FEW_VALUES = 2**17
 
 
@@ -66,7 +68,7 @@ def faster_index(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | Sc
     """
     if _tree_must_win(points, metric, hints.k):
         return TreeIndex(points, metric)
-    rng, to_beat = np.random.default_rng(0), scan_cost(points, metric, hints.k)
+    rng, to_beat = np.random.default_rng(0), _TREE_FAVOUR * scan_cost(points, metric, hints.k)
     n_probes = max(_FEWEST_PROBES, min(len(points) // _ROWS_PER_PROBE, _MOST_PROBES))
 
     def cost(tree: TreeIndex, probes: Floats, k: int) -> float:

@@ -119,13 +119,14 @@ class QuadraticIndex:
         return self._measured(queries, found, n_jobs)
 
     def _measured(self, queries: Floats, found: Neighborhoods, n_jobs: int | None) -> Neighborhoods:
-        matrix, points, queries = frozen(self._form.matrix), frozen(self._points), frozen(np.asarray(queries, float))
+        matrix, points = frozen(self._form.matrix), frozen(self._points)
+        doubles: Doubles = frozen(np.asarray(queries, np.float64))
         n_queries, n_columns = queries.shape
         distances = np.empty(len(found.indices))
 
         def task(start: int, stop: int) -> None:
             offsets, gaps = found.offsets[start : stop + 1], np.empty(n_columns)
-            measure_balls(matrix, points, queries[start:stop], offsets, found.indices, gaps, distances)
+            measure_balls(matrix, points, doubles[start:stop], offsets, found.indices, gaps, distances)
 
         products = 1 + len(distances) * (n_columns + matrix.size)
         map_blocks(task, n_queries, 1 + _PRODUCTS_AT_ONCE * n_queries // products, n_jobs)
