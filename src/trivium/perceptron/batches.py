@@ -17,7 +17,7 @@ from trivium.perceptron.decimals import MOST_VALUES
 from trivium.perceptron.epochs import Orders, run_epochs, warn_if_cut_short
 from trivium.perceptron.learners import StochasticLearner
 from trivium.perceptron.planes import Block, Planes, UpdateRule, advance
-from trivium.perceptron.preparation import starting_planes, update_rule
+from trivium.perceptron.preparation import classes_with_weight, starting_planes, update_rule
 from trivium.perceptron.primal import Perceptron
 
 _NEED_ALL_ROWS = [("early_stopping", True), ("keep", "best"), ("update", "batch"), ("trace", True)]
@@ -37,21 +37,23 @@ def fit_batches(model: Perceptron, batches: Batches, *, most_stops: int = 0) -> 
         if getattr(model, name) == refused:
             raise ValueError(f"{name}={refused!r} needs all the rows at once, so it is not supported over batches.")
     census = take_census(model, batches)
-    require_two_classes(census.classes)
-    coef, intercept = model._warm_weights(census.classes, None, None)
-    model.classes_ = census.classes
+    counts = census.weighty.sum(axis=0)
+    classes, new_codes = classes_with_weight(census.classes, counts)
+    require_two_classes(classes)
+    coef, intercept = model._warm_weights(classes, None, None)
+    model.classes_ = classes
 
     first = int(census.rows.any(axis=1).argmax())
     reader = batches.through(_with_columns, clone(model), [(first, None)])
     copy_columns(reader, model)
-    blocks = batches.map(partial(_as_block, reader, census.classes))
+    blocks = batches.map(partial(_as_block, reader, census.classes, new_codes))
     outlines, sizes = zip(*filter(None, blocks.each(_outline)), strict=True)
     rowless = Block(_stacked(outlines), np.empty(0, np.int32))
-    rule = update_rule(model, rowless, census.weighty.sum(axis=0))
+    rule = update_rule(model, rowless, counts[counts > 0])
     if model._wants_exact(rule) and sum(sizes) <= MOST_VALUES:
         return _fit_whole(model, blocks, coef, intercept)
 
-    start = starting_planes(rowless.X, len(census.classes), coef, intercept)
+    start = starting_planes(rowless.X, len(classes), coef, intercept)
     n_rows = int(census.weighty.sum())
     epochs = _Epochs(np.broadcast_to(0, n_rows), model._orders(0, None).seed)
     learner = _TravellingLearner(start, rule, rowless, blocks, _tour(census, epochs.seed, most_stops), model.n_jobs)
@@ -89,13 +91,13 @@ def _with_columns(batch: Batch, model: Perceptron, _: None) -> Perceptron:
     return reader
 
 
-def _as_block(reader: Perceptron, classes: np.ndarray, batch: Batch) -> Block | None:
+def _as_block(reader: Perceptron, labels: np.ndarray, new_codes: Integers, batch: Batch) -> Block | None:
     if not batch.n_rows:
         return None
     X, weights = check_features(reader, batch.X, reset=False, accept_sparse=True), batch.weights()
     if weights is not None and not weights.all():
         require_finite(X)  # the kernel sees only the rows that it visits
-    return Block(X, encode_declared(check_target(reader, batch.y, batch.n_rows), classes), weights)
+    return Block(X, new_codes[encode_declared(check_target(reader, batch.y, batch.n_rows), labels)], weights)
 
 
 def _outline(block: Block | None) -> tuple[Any, int] | None:

@@ -7,10 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trivium._inputs.arrays import Doubles, Integers
+from trivium._inputs.labels import Codes
 from trivium._inputs.weights import balancing_weights, class_weights
 from trivium.perceptron.learners import PrimalLearner
 from trivium.perceptron.mistakes import weighted_errors
 from trivium.perceptron.planes import Block, Planes, UpdateRule
+
+
+def classes_with_weight(classes: np.ndarray, counts: Integers) -> tuple[np.ndarray, Codes]:
+    """The classes that have rows of weight above zero, as `counts` says; and the new code of each old one, or −1."""
+    kept = counts > 0
+    if kept.sum() == 1 < len(classes):
+        raise ValueError(f"Only one class, {classes[kept].tolist()[0]!r}, has rows of weight above zero; it takes two.")
+    return classes[kept], np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
 
 
 def update_rule(model: Any, block: Block, counts: Integers | None = None) -> UpdateRule:

@@ -18,7 +18,7 @@ from trivium.perceptron.base import SHARED_RULES, BasePerceptron, require_two_cl
 from trivium.perceptron.epochs import Orders, Outcome, Patience, floor_epochs, run_epochs, warn_if_cut_short
 from trivium.perceptron.learners import BatchLearner, PrimalLearner, StochasticLearner
 from trivium.perceptron.planes import Block, Planes, UpdateRule
-from trivium.perceptron.preparation import hold_out, starting_planes, update_rule, validation_error
+from trivium.perceptron.preparation import classes_with_weight, hold_out, starting_planes, update_rule, validation_error
 from trivium.perceptron.tracing import traced_rows
 from trivium.trace.perceptron import PerceptronTrace
 
@@ -77,6 +77,7 @@ class Perceptron(BasePerceptron):
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
     intercept_ : ndarray of shape (1,) or (n_classes,)
     classes_ : ndarray
+        After `fit`, only the labels that have a row of weight above zero.
     converged_ : bool
         Whether the last epoch of every plane had no mistake.
     stop_reason_ : {"converged", "no_progress", "validation", "max_iter", "partial_fit"}
@@ -175,13 +176,17 @@ class Perceptron(BasePerceptron):
         """
         rows = check_features(self, X, reset=True, accept_sparse=True)
         classes, codes = encode_labels(check_target(self, y, rows.shape[0]))
+        weights = check_sample_weight(sample_weight, len(codes))
+        if weights is not None:
+            classes, new_codes = classes_with_weight(classes, np.bincount(codes[weights > 0], minlength=len(classes)))
+            codes = new_codes[codes]
         require_two_classes(classes)
         coef_init, intercept_init = self._warm_weights(classes, coef_init, intercept_init)
         if order is not None and self.update == "batch":
             raise ValueError("update='batch' takes all rows at once, so it has no order.")
         self.classes_ = classes
 
-        block = Block(rows, codes, check_sample_weight(sample_weight, len(codes)))
+        block = Block(rows, codes, weights)
         rule, held_out = update_rule(self, block), None
         if self.early_stopping:
             block, held_out = hold_out(block, self.validation_fraction, self.random_state)
@@ -317,7 +322,7 @@ class Perceptron(BasePerceptron):
             n_steps = outcome.n_epochs[plane] * n_visits if form == "threshold" else n_updates
             runs.append(self._run(plane, outcome, coef, intercept, learner.steps(plane, n_visits), n_updates, n_steps))
         rows = traced_rows(block.X.shape, [row for run in runs for step in run.steps for row in step.rows])
-        trace = self._traced(form, block, rows, runs)
+        trace = self._traced(form, block, rows[block.codes[rows] >= 0], runs)
         return replace(trace, threshold=None if self.threshold is None else float(self.threshold))
 
     def _state(self) -> dict[str, Any]:
