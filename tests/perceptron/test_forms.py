@@ -74,7 +74,7 @@ def test_batch_form_in_pieces_and_on_sparse_rows(monkeypatch):
     X, y = noisy(n_classes=3, density=0.5)
     whole = Perceptron(update="batch", max_iter=10, tol=None).fit(X, y)
     monkeypatch.setattr(mistakes, "_SCORES_AT_ONCE", 100)
-    assert_allclose(Perceptron(update="batch", max_iter=10, tol=None).fit(sparse.csr_array(X), y).coef_, whole.coef_)
+    assert_same_model(Perceptron(update="batch", max_iter=10, tol=None).fit(sparse.csr_array(X), y), whole)
 
 
 def test_batch_form_counts_a_weight_as_copies_of_the_row():

@@ -81,7 +81,16 @@ def test_gives_scikit_learns_weights(dtype, options, n_classes):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 8, 11, 27])
-@pytest.mark.parametrize("options", [{}, {"penalty": "l2", "alpha": 0.02}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"penalty": "l2", "alpha": 0.02},
+        {"penalty": "l1", "alpha": 0.01},
+        {"penalty": "elasticnet", "alpha": 0.01},
+        {"update": "batch", "exact": False},
+    ],
+)
 def test_sparse_rows_give_the_dense_model(n_classes, options):
     X, y = noisy(n_features=21, n_classes=n_classes, density=0.3)
     X, make = X.round(1), lambda: Perceptron(max_iter=10, tol=None, eta0=0.1, **options)
@@ -94,7 +103,8 @@ def test_sparse_rows_give_the_dense_model(n_classes, options):
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(("alpha", "l1_ratio"), [(0.003, 1), (0.003, 0.5), (0.05, 0.1), (1e-7, 0.5), (3, 0.01)])
-def test_l1_reaches_the_weights_that_a_sparse_row_skips(layout, alpha, l1_ratio):
+def test_l1_reaches_the_weights_that_a_sparse_row_skips(monkeypatch, layout, alpha, l1_ratio):
+    monkeypatch.setattr(planes_module, "_NARROW", 0)
     X, y = noisy(n_features=30, n_classes=3, density=0.15)
     options = {"penalty": "elasticnet", "alpha": alpha, "l1_ratio": l1_ratio, "eta0": 0.7, "max_iter": 4, **IN_ORDER}
     last, mean = (Perceptron(keep=keep, **options).fit(layout(X), y) for keep in ("last", "average"))
@@ -141,7 +151,27 @@ def test_rows_of_weight_zero_have_no_effect(options):
     X, y = noisy(n_classes=3)
     X, kept = X.round(), np.random.default_rng(0).random(len(y)) < 0.7
     options = {"max_iter": 40, "tol": None} | options
-    assert_same_model(Perceptron(**options).fit(X, y, sample_weight=kept), Perceptron(**options).fit(X[kept], y[kept]))
+    for rows in (kept, kept & (y != 1)):  # the second leaves a label no rows
+        weighted, cut = Perceptron(**options).fit(X, y, sample_weight=rows), Perceptron(**options).fit(X[rows], y[rows])
+        assert_same_model(weighted, cut)
+        assert_array_equal(weighted.classes_, cut.classes_)
+    with pytest.raises(ValueError, match="Only one class, 2, has rows of weight"):
+        Perceptron(**options).fit(X, y, sample_weight=y == 2)
+
+
+def test_more_planes_than_a_word_has_bits():
+    X, y = noisy(n_classes=130)
+    ours = Perceptron(max_iter=2, keep="last", n_jobs=1, **IN_ORDER).fit(X, y)
+    assert_same_model(ours, linear_model.Perceptron(max_iter=2, **IN_ORDER).fit(X, y))
+
+
+@pytest.mark.parametrize("n_classes", [5, 30])
+def test_sparse_rows_that_are_fetched_ahead_give_the_dense_model(n_classes):
+    X, y = noisy(200, 7000, n_classes, density=0.03)
+    X[::7] = 0
+    dense, stored = (Perceptron(max_iter=2, tol=None, n_jobs=1).fit(rows, y) for rows in (X, sparse.csr_array(X)))
+    assert_same_model(dense, stored)
+    assert_allclose(stored.decision_function(sparse.csr_array(X)), dense.decision_function(X))
 
 
 def test_the_running_state_can_travel_between_blocks():

@@ -75,12 +75,25 @@ def test_batch_table():
 
 
 def test_penalised_sparse_steps_show_the_weights_that_were_skipped():
-    X, y = noisy(40, density=0.3)
+    X, y = noisy(40, 300, density=0.03)
     model = Perceptron(penalty="elasticnet", alpha=0.01, max_iter=1, tol=None, **TRACED).fit(sparse.csr_array(X), y)
     visits = reference.train_penalised(X, plane_signs(y)[0], 1, 1, 0.0015, 0.0085)
     steps = model.trace_.runs[0].steps
     assert len(steps) == model.n_updates_
     assert_allclose([step.weights for step in steps], visits[[step.rows[0] for step in steps]], atol=1e-12)
+
+
+def test_a_threshold_table_of_wide_sparse_rows_has_the_scores_of_dense_ones():
+    X, y = noisy(40, 300, density=0.03)
+    model = Perceptron(threshold=0.5, penalty="l1", alpha=0.003, max_iter=3, tol=None, **TRACED)
+    dense, stored = (model.fit(rows, y).trace_.runs[0].steps for rows in (X, sparse.csr_array(X)))
+    assert_allclose([step.scores for step in stored], [step.scores for step in dense], atol=1e-12)
+
+
+def test_a_label_without_weight_is_not_in_the_trace():
+    trace = Perceptron(**TRACED).fit([[0], [9], [1]], ["a", "b", "c"], sample_weight=[1, 0, 1]).trace_
+    assert (trace.rows, trace.labels) == ((0, 2), ("a", "c"))
+    assert str(trace)
 
 
 @pytest.mark.parametrize(

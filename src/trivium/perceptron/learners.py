@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium.perceptron.decimals import Units, find_units, from_whole, to_whole
 from trivium.perceptron.mistakes import Pocket, signed_weights, slices
-from trivium.perceptron.planes import Block, Log, Planes, UpdateRule, advance, plane_scores, refuse_overflow
+from trivium.perceptron.planes import Block, Log, Planes, UpdateRule, add_rows, advance, plane_scores, refuse_overflow
 from trivium.perceptron.tracing import MOST_NUMBERS, MOST_STEPS, step_capacity
 from trivium.trace.perceptron import Step
 
@@ -112,6 +112,12 @@ class StochasticLearner(PrimalLearner):
     def steps(self, plane: int, n_rows: int) -> list[Step]:
         assert self.log is not None
         entries = self.log.of(plane)
+        if self.log.every_visit and self.rule.defers_l1(self.block.X):
+            # The kernel passes a row that is clearly right without bringing its weights up to date.
+            later = entries[1:]
+            terms = self.block.X[later["row"]].multiply(self.log.snapshots[plane, : len(later)])
+            scores = np.ravel(terms.sum(axis=1)) + entries["intercept"][:-1]
+            later["score"] = np.where(later["updated"], later["score"], scores)
         epochs = (entries["visit"] - self._first_visit[plane]) // n_rows + 1
         return [
             self._step(epoch, entry["row"][None], entry["score"][None], entry["updated"], coef, entry["intercept"])
@@ -144,12 +150,10 @@ class BatchLearner(PrimalLearner):
             part = self.block if len(parts) == 1 else self.block.take(rows)
             scores = plane_scores(part.X, coef, tallies["intercept"], threshold, self._n_jobs)
             signed = signed_weights(part, rule.class_weights, tallies["positive"])
-            wrong = np.where(signed > 0, scores <= 0, scores >= 0 if rule.threshold is None else scores > 0) & (
-                signed != 0
-            )
+            too_high = scores >= 0 if rule.threshold is None else scores > 0
+            wrong = ((signed > 0) & (scores <= 0)) | ((signed < 0) & too_high)
             signed *= wrong
-            with np.errstate(over="ignore", invalid="ignore"):  # the next scores, or `result`, will refuse it
-                move += signed.T.astype(part.X.dtype, copy=False) @ part.X
+            add_rows(move, signed, part.X)
             push += signed.sum(axis=0)
             n_wrong += wrong.sum(axis=0)
             if self._room > 0:

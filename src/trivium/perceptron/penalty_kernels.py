@@ -6,7 +6,8 @@ plane is `owed` less what that weight has `paid`. A sparse row leaves most weigh
 closed form, when they are next needed, and so end where dense rows would have put them. That is done for one
 plane at a time.
 
-`penalty` is (decay, the L1 penalty of one visit, paid, settled); `settled` has each feature's last visit.
+`penalty` is (decay, the L1 penalty of one visit, paid, settled); `settled` has each feature's last visit, and
+is empty if no feature is to wait.
 """
 
 import math
@@ -16,6 +17,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats
 from trivium._runtime.compile import helper
+from trivium._runtime.hints import double, unsigned
 from trivium.perceptron.row_kernels import Index, cell, feature_at
 
 Penalty: TypeAlias = Any
@@ -25,9 +27,9 @@ Penalty: TypeAlias = Any
 def _set_weight(columns: Index, weights: Floats, lag: Doubles, k: int, feature: int, new: float, clock: float) -> None:
     """The lag takes the change as rounded: under a small scale, the rounding alone would swamp the average."""
     where = cell(columns, k, feature)
-    old = np.float64(weights[where])
+    old = double(weights[where])
     weights[where] = new
-    lag[np.uintp(k), np.uintp(feature)] += (np.float64(weights[where]) - old) * clock
+    lag[unsigned(k), unsigned(feature)] += (double(weights[where]) - old) * clock
 
 
 @helper
@@ -46,7 +48,7 @@ def add_scaled_row(
     stored_step, largest, clock = weights.dtype.type(step) / weights.dtype.type(plane.scale), 0.0, plane.clock
     for at in range(start, stop):
         feature = feature_at(columns, start, at)
-        new = weights[cell(columns, k, feature)] + np.float64(values[np.uintp(at)]) * stored_step
+        new = weights[cell(columns, k, feature)] + double(values[unsigned(at)]) * stored_step
         _set_weight(columns, weights, lag, k, feature, new, clock)
         largest = max(largest, abs(new))
     return largest
@@ -90,12 +92,12 @@ def _catch_up(
     where = cell(columns, 0, feature)
     if weights[where] == 0:  # it stays so until an update, which brings `settled` up to date
         return
-    missed, settled[np.uintp(feature)] = now - settled[np.uintp(feature)], now
+    missed, settled[unsigned(feature)] = now - settled[unsigned(feature)], now
     if missed > 0:
-        stored, payment, excess = after_absence(np.float64(weights[where]), plane.scale, missed, decay, l1)
+        stored, payment, excess = after_absence(double(weights[where]), plane.scale, missed, decay, l1)
         _set_weight(columns, weights, lag, 0, feature, stored, plane.clock)
         paid[where] -= payment
-        lag[0, np.uintp(feature)] += excess
+        lag[0, unsigned(feature)] += excess
 
 
 @helper
@@ -106,8 +108,8 @@ def staleness(
     _, l1, _, settled = penalty
     total = 0.0
     for at in range(start, stop):
-        feature = np.uintp(columns[np.uintp(at)])
-        total += abs(values[np.uintp(at)]) * min(abs(weights[feature, 0]) * plane.scale, l1 * (now - settled[feature]))
+        feature = unsigned(columns[unsigned(at)])
+        total += abs(values[unsigned(at)]) * min(abs(weights[feature, 0]) * plane.scale, l1 * (now - settled[feature]))
     return 1.001 * total
 
 
@@ -116,7 +118,7 @@ def catch_up_row(
     columns: Index, start: int, stop: int, now: int, weights: Floats, lag: Doubles, plane: Any, penalty: Penalty
 ) -> None:
     for at in range(start, stop):
-        _catch_up(columns, columns[np.uintp(at)], now, weights, lag, plane, penalty)
+        _catch_up(columns, columns[unsigned(at)], now, weights, lag, plane, penalty)
 
 
 @helper(inline=False)
@@ -145,6 +147,19 @@ def apply_l2(columns: Index, now: int, weights: Floats, lag: Doubles, planes: An
 
 
 @helper
+def _pay(
+    columns: Index, weights: Floats, lag: Doubles, paid: Floats, k: int, feature: int, state: tuple[float, float, float]
+) -> None:
+    owed, scale, clock = state
+    where = cell(columns, k, feature)
+    old = weights[where]
+    sign = math.copysign(1.0, old)  # signs are unpredictable, so there is no branch on them
+    new = sign * (old != 0) * max(0.0, abs(old) - (owed + sign * paid[where]) / scale) + 0.0
+    _set_weight(columns, weights, lag, k, feature, new, clock)
+    paid[where] += scale * (weights[where] - old)
+
+
+@helper
 def apply_l1(
     columns: Index,
     start: int,
@@ -156,22 +171,16 @@ def apply_l1(
     penalty: Penalty,
     moved: bool,
 ) -> None:
-    """Penalise the features of the row that is being visited. Those of a sparse row can wait unless they `moved`."""
+    """Penalise every feature; or, where they can wait, only those of a row that has `moved` them."""
     _, l1, paid, settled = penalty
-    if columns is not None and not moved:
-        stop = start
     for k in range(len(planes)):
         plane = planes[k]
         plane.owed += l1
-        owed, scale, clock = plane.owed, plane.scale, plane.clock
-        for at in range(start, stop):
-            feature = feature_at(columns, start, at)
-            where = cell(columns, k, feature)
-            old = weights[where]
-            sign = math.copysign(1.0, old)  # signs are unpredictable, so there is no branch on them
-            new = sign * (old != 0) * max(0.0, abs(old) - (owed + sign * paid[where]) / scale) + 0.0
-            _set_weight(columns, weights, lag, k, feature, new, clock)
-            paid[where] += scale * (weights[where] - old)
-    if columns is not None:
-        for at in range(start, stop):
-            settled[columns[at]] = now + 1
+        state = plane.owed, plane.scale, plane.clock
+        if columns is None or not len(settled):
+            for feature in range(lag.shape[1]):
+                _pay(columns, weights, lag, paid, k, feature, state)
+        elif moved:
+            for at in range(start, stop):
+                _pay(columns, weights, lag, paid, k, columns[at], state)
+                settled[columns[at]] = now + 1

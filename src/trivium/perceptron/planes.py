@@ -18,7 +18,7 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.perceptron.primal_kernels import visit_rows
 from trivium.perceptron.row_kernels import WIDTH
-from trivium.perceptron.score_kernels import score_rows
+from trivium.perceptron.score_kernels import score_rows, sum_rows
 
 #: The numbers that a plane carries beside its weights. Visits are counted from the start of the fit.
 TALLY = np.dtype(
@@ -46,6 +46,7 @@ _ENTRY = np.dtype(
 _PRODUCTS_PER_CALL = 1 << 29  # at most a few tenths of a second, so that Ctrl-C is seen
 _PRODUCTS_PER_THREAD = 1 << 21
 _BACKLOG = 1 << 13
+_NARROW = 256  # features
 _NO_WEIGHTS = frozen(np.empty(0))
 
 
@@ -105,6 +106,11 @@ class Planes:
         """A copy of some of the planes."""
         return Planes(*(array[_as_slice(numbers)].copy(order="K") for array in vars(self).values()))
 
+    def lend(self, numbers: Integers) -> "Planes":
+        """Some of the planes, to be advanced and `put` back. Their lag is large and lies apart, so it may be shared."""
+        at = _as_slice(numbers)
+        return Planes(self.stored[at].copy("K"), self.lag[at], self.paid[at].copy("K"), self.tallies[at].copy())
+
     def put(self, part: "Planes") -> None:
         for array, new in zip(vars(self).values(), vars(part).values(), strict=True):
             array[_as_slice(part.tallies["number"])] = new
@@ -145,9 +151,16 @@ class UpdateRule:
     def penalised(self) -> bool:
         return bool(self.l1 or self.l2)
 
+    def defers_l1(self, X: Any) -> bool:
+        """Whether the weights that a row skips are penalised later. That rounds differently, so only width earns it."""
+        return bool(self.l1) and not isinstance(X, np.ndarray) and X.shape[1] > _NARROW
+
 
 class Block(NamedTuple):
-    """Rows as `check_features` gives them, with their class codes and their weights, if any."""
+    """Rows as `check_features` gives them, with their class codes and their weights, if any.
+
+    A row of weight zero may have the code −1, for a label that is no class.
+    """
 
     X: Any
     codes: Codes
@@ -232,7 +245,7 @@ def advance(
 
     planes.lay_out_for(X)  # first, so that parts are copied without transposing
     whole = n_parts == 1 and len(active) == len(planes.tallies)
-    parts = [planes] if whole else [planes.take(numbers) for numbers in np.array_split(active, n_parts)]
+    parts = [planes] if whole else [planes.lend(numbers) for numbers in np.array_split(active, n_parts)]
     logs = tuple((given or Log(0, 0, 0)).arrays for given in (pocket, log)) if pocket or log else None
 
     def visit(rows: Integers, part: int, _: int) -> bool:
@@ -255,7 +268,7 @@ def _visit(planes: Planes, rule: UpdateRule, block: Block, order: Integers, logs
     penalty = None
     if rule.penalised or (tallies["scale"] != 1).any():
         decay = float(stored.dtype.type(max(0.0, 1 - rule.l2 * rule.eta)))
-        settled = np.zeros(len(stored) if rule.l1 and not dense else 0, np.int64)
+        settled = np.zeros(len(stored) if rule.defers_l1(block.X) else 0, np.int64)
         penalty = decay, float(rule.l1 * rule.eta), paid, settled
 
     row_weights = _NO_WEIGHTS if block.weights is None else block.weights
@@ -266,6 +279,11 @@ def _visit(planes: Planes, rule: UpdateRule, block: Block, order: Integers, logs
     backlog = np.empty(waiting, np.int64), np.empty(waiting), np.zeros(room, np.int64)
     scratch = np.empty(room), np.empty(room, np.int64), backlog
     return visit_rows(*rows, settings, stored, planes.lag, tallies, *scratch, penalty, logs)
+
+
+def add_rows(sums: Doubles, multiples: Doubles, X: Any) -> None:
+    """`sums` (planes × features) += `multiples`ᵀ X, rounded alike for dense and sparse rows."""
+    sum_rows(*_kernel_rows(X), frozen(multiples), sums)
 
 
 def plane_scores(

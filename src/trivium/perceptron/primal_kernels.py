@@ -6,8 +6,8 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.hints import keep_rolled
-from trivium._runtime.lanes import prefetch
+from trivium._runtime.hints import double, keep_rolled, unsigned
+from trivium._runtime.lanes import lowest_bit, prefetch
 from trivium.perceptron.penalty_kernels import (
     Penalty,
     add_scaled_row,
@@ -36,6 +36,8 @@ LogArrays: TypeAlias = Any
 
 #: For each plane, sparse rows that have yet to be added to its lag: their numbers, their multiples, and how many.
 Backlog: TypeAlias = tuple[Integers, Doubles, Integers]
+
+_WORD_BITS = 63  # of a signed word
 
 
 @helper(inline=False)
@@ -77,10 +79,10 @@ def _record(
         entry.visit, entry.row, entry.score = plane.visits + now, row, scores[k]
         entry.updated, entry.intercept = updated, plane.intercept
         for feature in range(snapshots.shape[2]):
-            stored: float = np.float64(weights[cell(columns, k, feature)])
+            stored = double(weights[cell(columns, k, feature)])
             if penalty is not None and columns is not None:
                 decay, l1, _, settled = penalty
-                if stored and l1 and settled[feature] <= now:
+                if stored and len(settled) and settled[feature] <= now:
                     stored = after_absence(stored, plane.scale, now + 1 - settled[feature], decay, l1)[0]
             snapshots[plane.number, count, feature] = stored * plane.scale
 
@@ -114,46 +116,49 @@ def visit_rows(
     real: Any = weights.dtype.type
     largest, threshold_error = largest_weight(columns, weights), abs(threshold) * THRESHOLD_ERROR
     for now in range(len(order)):
+        row, ahead = order[now], (0, 0)
+        start, stop = row_span(starts, row, weights)
         soon = prefetch_rows(values, columns, starts, order, now, weights)
         if soon >= 0:
             prefetch(codes, soon)
             if columns is not None:
-                prefetch_weights(columns, starts, order[now + 1], weights)
-        row = order[now]
-        start, stop = row_span(starts, row, weights)
-        code = codes[np.uintp(row)]
-        if penalty is not None and columns is not None and penalty[1]:
+                ahead = prefetch_weights(columns, starts, order[now + 1], weights, stop - start)
+        code = codes[unsigned(row)]
+        if penalty is not None and columns is not None and len(penalty[3]):
             plane = planes[0]
             score = defined_score(values, columns, start, stop, weights, 0, plane.scale, plane.intercept) - threshold
             margin = score if code == plane.positive else -score
             if not margin > staleness(values, columns, start, stop, now, weights, plane, penalty):
                 catch_up_row(columns, start, stop, now, weights, lag, plane, penalty)
 
-        error = dot_error(weights, largest, all_dots(values, columns, start, stop, weights, scores))
-        # Which planes are not clearly right is unpredictable, so they are listed without a branch.
+        error = dot_error(weights, largest, all_dots(values, columns, start, stop, weights, scores, ahead))
         n_doubts = 0
-        for k in range(len(planes)):
+        for first in range(0, len(planes), _WORD_BITS):
             keep_rolled()
-            plane = planes[k]
-            scale = 1.0 if penalty is None else plane.scale
-            scores[k] = score = real(scores[k] * scale) + plane.intercept
-            margin = (score - threshold) * (2.0 * (code == plane.positive) - 1)
-            doubts[np.uintp(n_doubts)] = k
-            n_doubts += not ((margin > error * scale + threshold_error) & (margin < np.inf))
-        for k in doubts[:n_doubts]:
-            keep_rolled()
-            plane = planes[np.uintp(k)]
-            if abs(scores[np.uintp(k)] - threshold) < error * plane.scale + threshold_error:
-                scores[k] = defined_score(values, columns, start, stop, weights, k, plane.scale, plane.intercept)
+            # Which planes are not clearly right is unpredictable, so they are marked without a branch.
+            doubted = 0
+            for bit in range(min(_WORD_BITS, len(planes) - first)):
+                keep_rolled()
+                at = unsigned(first + bit)
+                plane = planes[at]
+                scale = 1.0 if penalty is None else plane.scale
+                scores[at] = score = real(scores[at] * scale) + plane.intercept
+                margin = (score - threshold) * (2.0 * (code == plane.positive) - 1)
+                doubted |= (not ((margin > error * scale + threshold_error) & (margin < np.inf))) << bit
+            while doubted:
+                doubts[unsigned(n_doubts)] = k = first + lowest_bit(doubted)
+                doubted, n_doubts, plane = doubted & (doubted - 1), n_doubts + 1, planes[unsigned(k)]
+                if abs(scores[unsigned(k)] - threshold) < error * plane.scale + threshold_error:
+                    scores[k] = defined_score(values, columns, start, stop, weights, k, plane.scale, plane.intercept)
 
         if penalty is not None:
             apply_l2(columns, now, weights, lag, planes, penalty)
         for k in doubts[:n_doubts]:
             keep_rolled()
-            plane = planes[np.uintp(k)]
+            plane = planes[unsigned(k)]
             positive = code == plane.positive
             y = 2.0 * positive - 1
-            margin = y * (scores[np.uintp(k)] - threshold)
+            margin = y * (scores[unsigned(k)] - threshold)
             if 0 < margin < np.inf:
                 continue
             if not abs(margin) < np.inf:

@@ -14,7 +14,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper
-from trivium._runtime.hints import keep_rolled
+from trivium._runtime.hints import double, keep_rolled, signed, unsigned
 from trivium._runtime.lanes import (
     Lanes,
     absolute,
@@ -26,6 +26,7 @@ from trivium._runtime.lanes import (
     load_first,
     maximum,
     muladd,
+    prefetch,
     select,
     splat,
     store,
@@ -34,6 +35,9 @@ from trivium._runtime.lanes import (
 #: CSR's index arrays, or None for dense data. Numba drops the branch that does not apply.
 Index: TypeAlias = Any
 
+#: Where a row starts and stops in `values`.
+Span: TypeAlias = tuple[int, int]
+
 WIDTH = 8
 
 #: Adding the intercept rounds a score that is near the threshold by less than this share of it.
@@ -41,25 +45,25 @@ THRESHOLD_ERROR = 2.0**-51
 
 
 @helper
-def row_span(starts: Index, row: int, weights: Floats) -> tuple[int, int]:
+def row_span(starts: Index, row: int, weights: Floats) -> Span:
     if starts is None:
         return row * weights.shape[1], (row + 1) * weights.shape[1]
-    return np.int64(starts[np.uintp(row)]), np.int64(starts[np.uintp(row + 1)])  # type: ignore[return-value]
+    return signed(starts[unsigned(row)]), signed(starts[unsigned(row + 1)])
 
 
 @helper
-def cell(columns: Index, plane: int, feature: int) -> tuple[np.uintp, np.uintp]:
+def cell(columns: Index, plane: int, feature: int) -> tuple[int, int]:
     """Where a weight is. Unsigned indices spare Numba's test for negative ones."""
     if columns is None:
-        return np.uintp(plane), np.uintp(feature)
-    return np.uintp(feature), np.uintp(plane)
+        return unsigned(plane), unsigned(feature)
+    return unsigned(feature), unsigned(plane)
 
 
 @helper
 def feature_at(columns: Index, start: int, at: int) -> int:
     if columns is None:
         return at - start
-    return columns[np.uintp(at)]
+    return columns[unsigned(at)]
 
 
 @helper
@@ -67,7 +71,7 @@ def dot_in_order(values: Floats, columns: Index, start: int, stop: int, weights:
     total = 0.0
     for at in range(start, stop):
         keep_rolled()
-        total += weights[cell(columns, plane, feature_at(columns, start, at))] * values[np.uintp(at)]
+        total += weights[cell(columns, plane, feature_at(columns, start, at))] * values[unsigned(at)]
     return total
 
 
@@ -103,19 +107,25 @@ def _dense_dots(values: Floats, start: int, weights: Floats, dots: Doubles) -> f
             a = muladd(x, load(weights, plane * n + j, WIDTH), a)
             b = muladd(x, load(weights, second * n + j, WIDTH), b)
             c = muladd(x, load(weights, third * n + j, WIDTH), c)
-        dots[np.uintp(plane)], dots[np.uintp(second)], dots[np.uintp(third)] = lane_sum(a), lane_sum(b), lane_sum(c)
+        dots[unsigned(plane)], dots[unsigned(second)], dots[unsigned(third)] = lane_sum(a), lane_sum(b), lane_sum(c)
     return lane_sum(size)
 
 
 @helper
-def _sparse_dots(values: Floats, columns: Integers, start: int, stop: int, weights: Floats, dots: Doubles) -> None:
-    n_planes = weights.shape[1]
+def _sparse_dots(
+    values: Floats, columns: Integers, start: int, stop: int, weights: Floats, dots: Doubles, ahead: Span
+) -> None:
+    n_planes, to_ahead = weights.shape[1], ahead[0] - start
     if n_planes < WIDTH:
         total = splat(0.0, WIDTH)
         for at in range(start, stop):
             keep_rolled()
-            lanes = load_first(weights, columns[np.uintp(at)] * n_planes, n_planes, WIDTH)
-            total += convert(lanes * values[np.uintp(at)], np.float64)
+            if at + to_ahead < ahead[1]:
+                line = columns[unsigned(at + to_ahead)] * n_planes
+                prefetch(weights, line)
+                prefetch(weights, line + n_planes - 1)
+            lanes = load_first(weights, columns[unsigned(at)] * n_planes, n_planes, WIDTH)
+            total += convert(lanes * values[unsigned(at)], np.float64)
         store(dots, 0, total)
         return
     # Three vectors of planes in a pass; those that would reach past the last plane overlap the one before.
@@ -125,7 +135,13 @@ def _sparse_dots(values: Floats, columns: Integers, start: int, stop: int, weigh
         a = b = c = splat(0.0, WIDTH)
         for at in range(start, stop):
             keep_rolled()
-            line, value = columns[np.uintp(at)] * n_planes, values[np.uintp(at)]
+            if at + to_ahead < ahead[1]:
+                line = columns[unsigned(at + to_ahead)] * n_planes
+                prefetch(weights, line + first)
+                prefetch(weights, line + second)
+                prefetch(weights, line + third)
+                prefetch(weights, line + third + WIDTH - 1)
+            line, value = columns[unsigned(at)] * n_planes, values[unsigned(at)]
             a += convert(load(weights, line + first, WIDTH) * value, np.float64)
             b += convert(load(weights, line + second, WIDTH) * value, np.float64)
             c += convert(load(weights, line + third, WIDTH) * value, np.float64)
@@ -135,8 +151,13 @@ def _sparse_dots(values: Floats, columns: Integers, start: int, stop: int, weigh
 
 
 @helper
-def all_dots(values: Floats, columns: Index, start: int, stop: int, weights: Floats, dots: Doubles) -> float:
-    """Put w·x for every plane in `dots`, which has WIDTH items to spare. Returns ‖x‖₁ if they are inexact, else 0."""
+def all_dots(
+    values: Floats, columns: Index, start: int, stop: int, weights: Floats, dots: Doubles, ahead: Span
+) -> float:
+    """Put w·x for every plane in `dots`, which has WIDTH items to spare. Returns ‖x‖₁ if they are inexact, else 0.
+
+    `ahead` comes from `prefetch_weights`, or is empty.
+    """
     if columns is None:
         if stop - start >= WIDTH:
             return _dense_dots(values, start, weights, dots)
@@ -146,7 +167,7 @@ def all_dots(values: Floats, columns: Index, start: int, stop: int, weights: Flo
     elif weights.shape[1] == 1:
         dots[0] = dot_in_order(values, columns, start, stop, weights, 0)
     else:
-        _sparse_dots(values, columns, start, stop, weights, dots)
+        _sparse_dots(values, columns, start, stop, weights, dots, ahead)
     return 0.0
 
 
@@ -195,7 +216,7 @@ def add_row(
         return lane_max(largest)
     for at in range(start, stop):
         keep_rolled()
-        target[cell(layout, plane, feature_at(columns, start, at))] += np.float64(values[np.uintp(at)]) * step
+        target[cell(layout, plane, feature_at(columns, start, at))] += double(values[unsigned(at)]) * step
     return 0.0
 
 
