@@ -81,3 +81,12 @@ def test_a_few_rows_among_many_decide():
 def test_refusals(X, y, message):
     with pytest.raises(ValueError, match=message):
         mistake_bound(X, y)
+
+
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_far_more_columns_than_rows(offset):
+    """Copies of the columns, scaled to keep every inner product, leave the margin as it was."""
+    X, y = np.random.default_rng(0).normal(size=(8, 8)) + offset, np.arange(8) % 2
+    wide = np.tile(X, 10_000) / 100
+    assert mistake_bound(wide, y) == pytest.approx(mistake_bound(X, y), rel=1e-8)
+    assert not mistake_bound(wide[[0, 1, 2, 0]], [0, 1, 0, 1]).separable

@@ -6,7 +6,7 @@ on a working set that takes in the rows that the last answer violates most.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,7 +69,14 @@ def widest_plane(X: ArrayLike, y: ArrayLike) -> tuple[MistakeBound, tuple[float,
     plane = _shortest(rows, np.random.default_rng(0).random(len(rows)))
     if plane is None:
         return MistakeBound(False, radius, 0.0, math.inf), None
-    margin, plane = _best_margin(rows, to_original, plane)
+    if len(rows) < points.shape[1]:
+        # The widest plane's w is a sum of rows. Seeking it among those keeps the cost linear in the columns.
+        spanning = np.vstack([points[0], points[1:] - points[0]]) / to_original.diagonal()[:-1]
+        basis = linalg.block_diag(np.linalg.qr(np.vstack([spanning, plane[:-1]]).T)[0], 1)
+    else:
+        basis = np.eye(len(plane))
+    rows, to_original = rows @ basis, to_original @ basis
+    margin, plane = _best_margin(rows, to_original, plane @ basis)
     scaled = to_original @ plane / (rows @ plane).min()
     ratio = radius / margin
     # Twelve digits: a bound that is attained must not come out a rounding error below the count.
@@ -97,16 +104,16 @@ def _check(X: ArrayLike, y: ArrayLike) -> tuple[Doubles, Doubles]:
     return points, (2.0 * codes - 1)[:, None]
 
 
-def _standardised(points: Doubles) -> tuple[Doubles, Doubles]:
-    """(x, 1) with centred columns of like size, and the matrix that takes a plane there to the original units."""
+def _standardised(points: Doubles) -> tuple[Doubles, Any]:
+    """(x, 1) with centred columns of like size, and the sparse matrix that takes a plane to the original units."""
     centre = np.median(points[:: 1 + len(points) // 1000], axis=0)
     rows = np.column_stack([points - centre, np.ones(len(points))])
     spread = np.abs(rows).max(axis=0)
     spread[spread == 0] = 1
     rows /= spread
-    to_original = np.diag(1 / spread)
-    to_original[-1, :-1] = -centre / spread[:-1]
-    return rows, to_original
+    to_weights = sparse.diags_array(1 / spread[:-1], shape=(len(centre), len(spread)))
+    to_intercept = sparse.csr_array([np.append(-centre, 1) / spread])
+    return rows, sparse.vstack([to_weights, to_intercept], "csr")
 
 
 def _best_margin(rows: Doubles, to_original: Doubles, plane: Doubles) -> tuple[float, Doubles]:
