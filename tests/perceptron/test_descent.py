@@ -130,3 +130,9 @@ def test_surface_surrounds_the_path():
 def test_refusals(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         gradient_descent(**{"fun": square, "x0": [1, 2]} | options)
+
+
+@pytest.mark.parametrize("height", [1e6, 1e9, 1e12, -1e14])
+def test_a_large_constant_does_not_hide_the_slope(height):
+    result = gradient_descent(lambda x: height + (x - 3) ** 2, 0)
+    assert (result.x.item() - 3) ** 2 <= 4 * np.spacing(abs(height))

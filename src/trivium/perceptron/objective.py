@@ -10,6 +10,7 @@ from trivium._inputs.arrays import Doubles
 from trivium.trace.descent import Surface
 
 _RELATIVE_STEP = np.finfo(np.float64).eps ** (1 / 3)  # balances the two errors of a central difference
+_HIGH = 1e5  # above this, rounding a value can hide a slope as large as the default tolerance
 _SAMPLES = {1: 201, 2: 61}  # along each axis, by the number of variables
 
 
@@ -50,14 +51,23 @@ class Objective:
 
     def _slope(self, x: Doubles, axis: int) -> float:
         step = _RELATIVE_STEP * max(1.0, abs(x[axis]))
+        slope, height = self._difference(x, axis, step)
+        if height > _HIGH and abs(slope) * step < 16 * math.ulp(height):
+            # Rounding has swallowed the difference, and a slope of zero would pass for a minimum.
+            slope, _ = self._difference(x, axis, step * height ** (1 / 3))
+        return slope
+
+    def _difference(self, x: Doubles, axis: int, step: float) -> tuple[float, float]:
+        """The slope across x, and the size of the function there."""
         ahead, behind = x.copy(), x.copy()
         for _ in range(4):
             ahead[axis], behind[axis] = x[axis] + step, x[axis] - step
-            slope = (self.value(ahead) - self.value(behind)) / (ahead[axis] - behind[axis])
+            value = self.value(ahead)
+            slope = (value - self.value(behind)) / (ahead[axis] - behind[axis])
             if math.isfinite(slope):
                 break
             step /= 1000  # the edge of the function's domain may be nearer than the step
-        return slope
+        return slope, abs(value)
 
 
 def sample_surface(objective: Objective, path: Doubles, values: list[float]) -> Surface | None:
