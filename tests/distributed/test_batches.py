@@ -50,6 +50,14 @@ def test_an_unshuffled_perceptron_is_that_of_fit(options, form):
     assert_array_equal(model.predict(X), expected.predict(X))
 
 
+def test_a_label_without_weight_is_no_class_of_a_perceptron():
+    X, y = overlapping_classes(300)
+    model = Perceptron(shuffle=False, max_iter=3, tol=None, class_weight="balanced")
+    fit_batches(model, in_batches([100], X, y, (y != 1) * 1.0))
+    assert model.classes_.tolist() == [0, 2]
+    assert_array_equal(model.coef_, clone(model).fit(X[y != 1], y[y != 1]).coef_)
+
+
 def test_the_three_point_example_converges_and_a_warm_start_goes_on_from_there():
     batches = in_batches([2], np.array([[3, 3], [4, 3], [1, 1]]), np.array([1, 1, -1]))
     model = fit_batches(Perceptron(shuffle=False, warm_start=True), batches)
