@@ -63,6 +63,16 @@ def test_format_1_loads_forever(case):
     np.testing.assert_allclose(answer(load(FORMAT_1 / f"{case}.trivium")), expected, rtol=1e-5, atol=1e-12)
 
 
+def test_a_parameter_changed_after_the_fit_cannot_change_the_saved_model(tmp_path):
+    model = KNeighborsClassifier(3).fit(X, LABELS).set_params(n_neighbors=1, weights="distance", p=2.0)
+    save(model, tmp_path / "m")
+    np.testing.assert_array_equal(answer(load(tmp_path / "m")), answer(model))
+    for changed in (model.set_params(p=1), load(tmp_path / "m").set_params(p=1)):
+        with pytest.raises(ValueError, match="p changed after"):
+            save(changed, tmp_path / "m")
+    save(model.fit(X, LABELS), tmp_path / "m")
+
+
 def test_parameters_labels_and_names_survive(tmp_path):
     frame, labels = pd.DataFrame(X, columns=["$a", "乙", "c"]), (LABELS == "yes").astype(np.uint8)
     save(KNeighborsClassifier(p=np.inf, class_weight={0: 1.0, 1: np.float32(2)}).fit(frame, labels), tmp_path / "m")

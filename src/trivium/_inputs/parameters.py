@@ -80,6 +80,16 @@ def check_parameters(estimator: Any) -> None:
         check_parameter(type(estimator).__name__, name, getattr(estimator, name), rule)
 
 
+def note_parameters(estimator: Any) -> None:
+    estimator._fitted_with = {name: getattr(estimator, name) for name in estimator._rules}
+
+
+def changed_parameters(estimator: Any) -> list[str]:
+    """Those that were set to something else after `note_parameters`."""
+    pairs = ((name, old, getattr(estimator, name)) for name, old in getattr(estimator, "_fitted_with", {}).items())
+    return [name for name, old, new in pairs if not (old is new or (np.isscalar(old) and np.array_equal(old, new)))]
+
+
 def fitting(method: Method) -> Method:
     """For `fit` and `partial_fit`: checks the parameters first, and on any error puts the attributes back.
 
@@ -90,6 +100,7 @@ def fitting(method: Method) -> Method:
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
         check_parameters(self)
         before = dict(vars(self))
+        note_parameters(self)
         try:
             return method(self, *args, **kwargs)
         except BaseException:

@@ -10,6 +10,8 @@ from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.labels import Codes
 from trivium._runtime.compile import frozen
 
+_HEAVIEST = 1e100  # so that sums and products of weights cannot overflow
+
 
 def check_sample_weight(sample_weight: Any, n_rows: int, *, allow_all_zero: bool = False) -> Doubles | None:
     """One finite, non-negative weight for each row; None if none were given. Only a part of the data may weigh 0."""
@@ -24,6 +26,8 @@ def check_sample_weight(sample_weight: Any, n_rows: int, *, allow_all_zero: bool
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}!")
     if weights.min() < 0:
         raise ValueError(f"Negative values in data passed to `sample_weight`, at row {weights.argmin()}")
+    if weights.max() > _HEAVIEST:
+        raise ValueError(f"sample_weight is above {_HEAVIEST:g} at row {weights.argmax()}. Scale the weights down")
     if not (allow_all_zero or weights.any()):
         raise ValueError("Sample weights must contain at least one non-zero number.")
     return frozen(weights)

@@ -11,12 +11,20 @@ from typing import Any
 import numpy as np
 
 import trivium
-from trivium._inputs.parameters import MAPPING, check_parameters, instance_of, integer
+from trivium._inputs.parameters import (
+    MAPPING,
+    changed_parameters,
+    check_parameters,
+    instance_of,
+    integer,
+    note_parameters,
+)
 from trivium._inputs.state import DamagedModelError, SavedState
 from trivium.tables.archive import MANIFEST, check_archive, decoded, write_archive
 from trivium.tables.atomic import atomic_write
 
 FORMAT = 1
+_READ_WHEN_PREDICTING = {"n_jobs", "n_neighbors", "radius", "ties", "weights"}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -90,6 +98,9 @@ def describe(model: Any) -> dict[str, Any]:
     from sklearn.utils.validation import check_is_fitted  # a tree does without scikit-learn
 
     check_is_fitted(model)
+    # Loading derives the model from its parameters again, so it would not be the one that was saved.
+    if stale := [name for name in changed_parameters(model) if name not in _READ_WHEN_PREDICTING]:
+        raise ValueError(f"{', '.join(stale)} changed after this {name} was fitted. Fit it again before saving")
     names = getattr(model, "feature_names_in_", None)
     return {
         "class": name,
@@ -107,6 +118,7 @@ def rebuild(saved: SavedState) -> Any:
     if hasattr(kind, "get_params"):
         model = kind(**saved.value("parameters", MAPPING))
         check_parameters(model)
+        note_parameters(model)
         model.n_features_in_ = saved.value("n_features", integer(1))
         if "feature_names" in saved:
             names = saved.strings("feature_names")
