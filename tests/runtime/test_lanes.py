@@ -21,6 +21,18 @@ def arithmetic(x, y, out):
     lanes.prefetch(x, 10**9)
 
 
+@kernel
+def fill_first(count, out):
+    lanes.store_first(out, 1, count, lanes.splat(1.0, 4))
+
+
+@pytest.mark.parametrize(("count", "written"), [(0, []), (3, [1, 2, 3]), (9, [1, 2, 3, 4])])
+def test_a_partial_store_leaves_the_rest_alone(count, written):
+    out = np.zeros(6)
+    fill_first(count, out)
+    assert np.flatnonzero(out).tolist() == written
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_arithmetic_rounds_as_numpy_does(dtype):
     x, y = np.random.default_rng(0).normal(0, 3, (2, WIDTH)).astype(dtype)

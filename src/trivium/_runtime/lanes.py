@@ -94,6 +94,20 @@ def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def store_first(_: Any, array: Any, offset: Any, count: Any, lanes: Any) -> Any:
+    """Like `store`, but writes at most `count` lanes. Some processors are slow at it unless `count` is a constant."""
+    if array.layout != "C" or not array.mutable or array.dtype != lanes.dtype:
+        return None
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        count, mask = _first_lanes(context, builder, values[2], lanes.width)
+        address = address_of(context, builder, array, values, lanes, count)
+        call_llvm(builder, f"llvm.masked.store.{suffix(lanes)}.p0", ir.VoidType(), values[3], address, INT32(1), mask)
+
+    return types.void(array, types.intp, types.intp, lanes), emit
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start to bring an item's cache line in. Any offset is safe."""
 
