@@ -21,6 +21,10 @@ def encoded(y):
         np.array([7, -3, 2**62, 0]),
         np.arange(5000) << 40,
         np.array([3, 1], np.int16),
+        np.array([127, -128, 0], np.int8),
+        np.array([2**64 - 1, 2**64 - 9], np.uint64),
+        np.array([1, 0, 2], ">i4"),
+        np.array(["a" * 20 + "b", "a" * 21]),
         np.array([True, False]),
         np.array([0.0, -0.0, 2.0]),
         np.array(WORDS),
@@ -60,6 +64,18 @@ def test_a_gap_among_text_labels_is_named(series):
         encoded(series(["b", "a", None, "b"]))
 
 
+@pytest.mark.parametrize(
+    ("y", "expected"),
+    [
+        (pd.Series([2**53 + 1, 2**53], dtype="Int64"), [2**53, 2**53 + 1]),
+        (pd.Series([True, False], dtype="boolean"), [False, True]),
+        (np.array(["b", "a"], np.dtypes.StringDType()), ["a", "b"]),
+    ],
+)
+def test_labels_keep_their_type(y, expected):
+    assert repr(encoded(y)[0].tolist()) == repr(expected)
+
+
 def test_categories_that_are_numbers_stay_numbers():
     assert encoded(pd.Series([5, 3, 5], dtype="category"))[0].dtype == np.int64
 
@@ -71,11 +87,15 @@ def test_categories_that_are_numbers_stay_numbers():
         (np.array([np.nan, 1.0]), "contains NaN"),
         (np.array([np.inf, 1.0]), "contains infinity"),
         (np.array(["a", 1], object), "Unknown label type.*row 1 holds 1"),
+        (["1", 1], "Unknown label type.*row 1 holds 1"),
+        (["a", np.nan], "NaN or None at row 1"),
+        (pl.Series([True, None]), "NaN or None at row 1"),
+        (pd.Series([1, None], dtype="Int64"), "NaN or None at row 1"),
     ],
 )
 def test_what_is_not_a_class_is_refused(y, message):
     with pytest.raises(ValueError, match=message):
-        encode_labels(y)
+        encoded(y)
 
 
 def test_declared_classes_are_matched_exactly():

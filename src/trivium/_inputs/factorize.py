@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from trivium._inputs.factorize_kernels import number_items, renumber
+from trivium._inputs.factorize_kernels import number_items, number_offsets, renumber
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 
@@ -14,12 +14,41 @@ Codes = NDArray[np.int32]
 
 _FEW = 2048  # up to here, no kernel is worth compiling
 _BLOCK = 1 << 17
+_NARROW = 1 << 16
 
 
 def factorize(items: np.ndarray) -> tuple[np.ndarray, Codes]:
     """`values` and `codes` such that `values[codes]` is `items`. Values are sorted, unless they are objects."""
-    if len(items) <= _FEW or items.dtype.kind == "T":
-        return _factorize_few(items)
+    if len(items) > _FEW:
+        if items.dtype.kind in "iub" and int(high := items.max()) - int(low := items.min()) < _NARROW:
+            return _factorize_narrow(items, low, int(high) - int(low) + 1)
+        if items.dtype.kind != "T" and items.itemsize % 4 == 0:
+            return _factorize_by_hash(items)
+    return _factorize_few(items)
+
+
+def recode(codes: Codes, new_codes: np.ndarray) -> Codes:
+    """`new_codes[codes]`. It may overwrite `codes`."""
+    new_codes = new_codes.astype(np.int32)
+    if len(codes) <= _FEW:
+        return new_codes.take(codes)
+    if (new_codes != np.arange(len(new_codes))).any():
+        renumber(codes, new_codes)
+    return codes
+
+
+def _factorize_narrow(items: np.ndarray, low: Any, span: int) -> tuple[np.ndarray, Codes]:
+    codes, seen = np.empty(len(items), np.int32), np.zeros(span, bool)
+
+    def number(start: int, stop: int) -> None:
+        number_offsets(frozen(np.require(items[start:stop], low.dtype, ["C", "A"])), low, seen, codes[start:stop])
+
+    map_blocks(number, len(items), 2 * _BLOCK)
+    values = np.flatnonzero(seen).astype(low.dtype) + low  # where the cast wraps round, the sum wraps back
+    return values.astype(items.dtype), recode(codes, seen.cumsum() - 1)
+
+
+def _factorize_by_hash(items: np.ndarray) -> tuple[np.ndarray, Codes]:
     words = _as_words(items)
     codes = np.empty(len(items), np.int32)
 
@@ -51,9 +80,8 @@ def _factorize_few(items: np.ndarray) -> tuple[np.ndarray, Codes]:
 
 def _as_words(items: np.ndarray) -> np.ndarray:
     """Each item's bytes as a row of unsigned integers. An object's bytes are its address."""
-    data = np.frombuffer(items.tobytes(), np.uint8) if items.dtype == object else np.ascontiguousarray(items)
-    width = next(width for width in (8, 4, 1) if items.itemsize % width == 0)
-    return frozen(np.require(data.view(f"u{width}"), requirements="A").reshape(len(items), -1))
+    words = np.frombuffer(np.ascontiguousarray(items), np.uint32)
+    return frozen(np.require(words, requirements="A").reshape(len(items), -1))
 
 
 def holds_text(series: nw.Series[Any]) -> bool:

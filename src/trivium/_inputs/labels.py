@@ -8,7 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from trivium._inputs.factorize import Codes as Codes
-from trivium._inputs.factorize import factorize, factorize_series, holds_text
+from trivium._inputs.factorize import factorize, factorize_series, holds_text, recode
 
 
 def check_target(estimator: Any, y: Any, n_rows: int) -> np.ndarray:
@@ -16,7 +16,7 @@ def check_target(estimator: Any, y: Any, n_rows: int) -> np.ndarray:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"This {name} estimator requires y to be passed, but the target y is None.")
-    if not (type(y) is np.ndarray and y.ndim == 1):
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "T"):
         y = _as_labels(y)
     if len(y) != n_rows:
         raise ValueError(f"Found input variables with inconsistent numbers of samples: [{n_rows}, {len(y)}]")
@@ -25,11 +25,23 @@ def check_target(estimator: Any, y: Any, n_rows: int) -> np.ndarray:
 
 def _as_labels(y: Any) -> np.ndarray:
     series = nw.from_native(y, series_only=True, pass_through=True)
-    if isinstance(series, nw.Series) and holds_text(series):
-        values, codes = factorize_series(series)
-        if all(isinstance(value, str) for value in values[1:]):
-            return values[codes]  # rows with one label share one object, so `factorize` need not read their text
-    return column_or_1d(y, warn=True)
+    if isinstance(series, nw.Series):
+        if holds_text(series):
+            values, codes = factorize_series(series)
+            if all(isinstance(value, str) for value in values[1:]):
+                return values[codes]  # rows with one label share one object, so `factorize` need not read their text
+        elif series.dtype.is_integer() or series.dtype == nw.Boolean:
+            if series.null_count():
+                raise _no_label(series.is_null().to_numpy().argmax())
+            return series.to_numpy()  # scikit-learn would make floats of pandas' nullable types
+    if isinstance(y, np.ndarray) and y.dtype.kind == "T":
+        y = y.astype(object)
+    labels = column_or_1d(y, warn=True)
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple):
+        given = np.array(y, object).ravel()
+        if not all(issubclass(kind, str) for kind in set(map(type, given))):
+            return given  # NumPy has made text of a NaN or a number
+    return labels
 
 
 def encode_labels(y: np.ndarray) -> tuple[np.ndarray, Codes]:
@@ -37,7 +49,7 @@ def encode_labels(y: np.ndarray) -> tuple[np.ndarray, Codes]:
     classes, codes = factorize(y)
     if y.dtype == object and all(isinstance(label, str) for label in classes):
         order = np.argsort(classes)
-        return classes[order], np.argsort(order).astype(np.int32).take(codes)
+        return classes[order], recode(codes, np.argsort(order))
     if y.dtype.kind in "iubU" or (y.dtype.kind == "f" and _are_whole(classes)):
         return classes, codes
     if y.dtype == object:
@@ -56,10 +68,14 @@ def _require_text(labels: np.ndarray, codes: Codes) -> None:
     code = next(code for code, label in enumerate(labels) if not isinstance(label, str))
     label, row = labels[code], int((codes == code).argmax())
     if label is None or str(label) in ("nan", "<NA>", "NaT"):
-        raise ValueError(f"Input y contains NaN or None at row {row}: every row needs a label")
+        raise _no_label(row)
     raise ValueError(
         f"Unknown label type: y has dtype object, so its labels must all be text, but row {row} holds {label!r}"
     )
+
+
+def _no_label(row: Any) -> ValueError:
+    return ValueError(f"Input y contains NaN or None at row {row}: every row needs a label")
 
 
 def encode_declared(y: np.ndarray, classes: np.ndarray) -> Codes:
@@ -68,7 +84,7 @@ def encode_declared(y: np.ndarray, classes: np.ndarray) -> Codes:
     position = {label: code for code, label in enumerate(classes.tolist())}
     if unknown := [label for label in seen.tolist() if label not in position]:
         raise ValueError(f"The target label(s) {unknown} in y do not exist in the initial classes {classes.tolist()}")
-    return np.array([position[label] for label in seen.tolist()], np.int32).take(codes)
+    return recode(codes, np.array([position[label] for label in seen.tolist()]))
 
 
 def declared_classes(estimator: Any, classes: Any) -> np.ndarray:
@@ -78,7 +94,7 @@ def declared_classes(estimator: Any, classes: Any) -> np.ndarray:
         if known is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
         return known
-    declared, _ = encode_labels(column_or_1d(classes))
+    declared, _ = encode_labels(_as_labels(classes))
     if known is not None and not np.array_equal(known, declared):
         raise ValueError(f"`classes={classes!r}` is not the same as on last call to partial_fit, was: {known!r}")
     return declared
