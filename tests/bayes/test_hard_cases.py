@@ -166,3 +166,32 @@ def test_a_tie_goes_to_the_first_class_in_any_order_of_columns():
         model = MultinomialNB().fit([counts, np.roll(counts, shift)], [0, 1])
         assert model.predict([np.ones(7)]) == 0
         assert_array_equal(model.predict_proba([np.ones(7)]), 0.5)
+
+
+@pytest.mark.parametrize(
+    "X", [[[2**53 + 1], [2**53], [np.nan]], sparse.csr_array([[2**53 + 1], [2**53], [2**53]])], ids=["list", "sparse"]
+)
+def test_large_codes_stay_distinct(X):
+    assert CategoricalNB().fit(X, [0, 1, 1]).categories_[0].tolist() == [2**53, 2**53 + 1]
+
+
+def test_bytes_that_are_not_text_are_categories():
+    X = [[b"\xff"], [b"\xfe"]]
+    assert CategoricalNB().fit(X, [0, 1]).predict(X).tolist() == [0, 1]
+
+
+def test_a_negative_entry_is_named_though_another_in_its_cell_outweighs_it():
+    X = sparse.csr_array(([1.0, 2.0, -1.0], [0, 1, 1], [0, 1, 3]), shape=(2, 2))
+    with pytest.raises(ValueError, match=r"Negative values.*row 1, column 1"):
+        MultinomialNB().fit(X, [0, 1])
+    assert X.nnz == 3
+
+
+@pytest.mark.parametrize("row", [0, 17, 39])
+@pytest.mark.parametrize("column", [0, 4])
+def test_a_lone_gap_is_left_out_wherever_it_is(row, column):
+    X, y = np.random.default_rng(0).random((40, 5)), np.arange(40) % 2
+    X[row, column] = np.nan
+    model = GaussianNB().fit(X, y)
+    np.testing.assert_allclose(model.theta_, [np.nanmean(X[y == label], axis=0) for label in (0, 1)])
+    np.testing.assert_allclose(model.var_, [np.nanvar(X[y == label], axis=0) for label in (0, 1)])

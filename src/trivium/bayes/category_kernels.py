@@ -7,6 +7,7 @@ value's place is `start + value - low`. The rows of `windows` are the lows, the 
 import numpy as np
 
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium._runtime.lanes import prefetch, splat
 from trivium.bayes.posterior_kernels import Span, add_span, load_span
 
@@ -27,18 +28,19 @@ def widen_ranges(X: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> None:
 
 
 @helper
-def _offset(value: float, low: int) -> np.uint64:
+def _offset(value: float, low: int) -> int:
     """value − low. Where that is negative or not whole, the result is beyond any span."""
     if isinstance(value, (np.float32, np.float64, np.uint64)) and not (
-        abs(value) <= LARGEST_CODE and np.int64(value) == value
+        abs(value) <= LARGEST_CODE and signed(value) == value
     ):
-        return np.uint64(-1)
-    return np.uint64(np.int64(value)) - np.uint64(low)
+        return unsigned(-1)
+    return unsigned(signed(value)) - unsigned(low)
 
 
 @helper
 def _prefetch_ahead(X: np.ndarray, row: int, left: int, right: int) -> None:
     for column in range(left, right, 8):
+        keep_rolled()
         prefetch(X, (row + _ROWS_AHEAD) * X.shape[1] + column)
 
 
@@ -51,13 +53,13 @@ def count_cells(
     for left in range(0, X.shape[1], _STRIP):
         right = min(left + _STRIP, X.shape[1])
         for row in range(len(X)):
-            own, cells = counts[labels[row]], X[row]
+            own, cells = counts[unsigned(labels[row])], X[row]
             weight = 1.0 if weights is None else weights[row]
             _prefetch_ahead(X, row, left, right)
-            for column in range(np.uint64(left), np.uint64(right)):
+            for column in range(unsigned(left), unsigned(right)):
                 offset = _offset(cells[column], lows[column])
-                if offset < np.uint64(spans[column]):
-                    own[np.uint64(starts[column]) + offset] += weight
+                if offset < unsigned(spans[column]):
+                    own[unsigned(starts[column]) + offset] += weight
                 elif not np.isnan(cells[column]):
                     return False
     return True
@@ -86,10 +88,10 @@ def score_cells(
                 cells = X[row]
                 _prefetch_ahead(X, row, left, right)
                 total = splat(0.0, span[1])
-                for column in range(np.uint64(left), np.uint64(right)):
+                for column in range(unsigned(left), unsigned(right)):
                     offset = _offset(cells[column], lows[column])
-                    if offset < np.uint64(spans[column]):
-                        line = lines[np.uint64(starts[column]) + offset]
+                    if offset < unsigned(spans[column]):
+                        line = lines[unsigned(starts[column]) + offset]
                     elif np.isinf(cells[column]):
                         return False
                     else:

@@ -69,7 +69,7 @@ def check_table(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = Fa
         if not reset and X.shape[1] == estimator.n_features_in_ and not hasattr(estimator, "feature_names_in_"):
             return X
     elif sparse.issparse(X):
-        return check_features(estimator, X, reset=reset, accept_sparse=accept_sparse)
+        return check_features(estimator, X, reset=reset, accept_sparse=accept_sparse, as_counts=True)  # keeps int64
     elif isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
         if 0 in frame.shape:
             raise ValueError(f"Found a table of shape {frame.shape}, but at least 1 sample and 1 feature are required.")
@@ -77,7 +77,9 @@ def check_table(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = Fa
         return frame
     elif isinstance(X, list | tuple):
         array = np.asarray(X)
-        X = np.array(X, object) if array.dtype.kind in "US" else array  # numbers beside text must stay numbers
+        # Numbers beside text must stay numbers, and large integers beside floats must stay distinct.
+        changed = array.dtype.kind in "US" or (array.dtype.kind == "f" and (np.abs(array) >= _EXACT).any())
+        X = np.array(X, object) if changed else array
     return validate_data(estimator, X, reset=reset, dtype=None, ensure_all_finite=False)
 
 
@@ -166,7 +168,7 @@ def _meaning(cell: Any) -> Value | None:
             number: Any = cell
             return int(number) if float(number).is_integer() else float(number)
         case bytes():
-            return cell.decode()
+            return cell.decode(errors="backslashreplace")
     return str(cell)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.elementary import log
+from trivium._runtime.hints import double, unsigned
 from trivium._runtime.lanes import load, muladd, prefetch, splat, store
 from trivium.bayes.posterior_kernels import WIDTH, Span, add_span, load_span
 
@@ -26,7 +27,7 @@ _LINE = 8  # float64 values in a cache line
 def _count(value: float, reading: Reading) -> float:
     how, threshold, _, _ = reading
     if how == AS_GIVEN:
-        return float(np.float64(value)) if value == value else 0.0
+        return double(value) if value == value else 0.0
     return 1.0 if (value > threshold if how == IF_ABOVE else value != value) else 0.0
 
 
@@ -73,10 +74,10 @@ def sum_sparse(
             prefetch(indices, at)
         own = sums[labels[row]]
         weight = 1.0 if weights is None else weights[row]
-        for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+        for at in range(unsigned(indptr[row]), unsigned(indptr[row + 1])):
             if not low <= data[at] <= high:
                 flags |= _flags(data[at], reading)
-            own[np.uint64(indices[at])] += weight * _count(data[at], reading)
+            own[unsigned(indices[at])] += weight * _count(data[at], reading)
     return flags
 
 
@@ -86,8 +87,8 @@ def has_repeats(indices: np.ndarray, indptr: np.ndarray, last_entry: np.ndarray)
     found = False
     for row in range(len(indptr) - 1):
         start = indptr[row]
-        for at in range(np.uint64(start), np.uint64(indptr[row + 1])):
-            column = np.uint64(indices[at])
+        for at in range(unsigned(start), unsigned(indptr[row + 1])):
+            column = unsigned(indices[at])
             found |= last_entry[column] >= start
             last_entry[column] = at
     return found
@@ -145,13 +146,13 @@ def score_sparse(
 
     `counts` and `indices` begin at the first row's entries.
     """
-    stride, last = scores.shape[1], np.uint64(len(indices) - 1)
+    stride, last = scores.shape[1], unsigned(len(indices) - 1)
     for row in range(len(scores)):
-        start, stop = np.uint64(indptr[row] - indptr[0]), np.uint64(indptr[row + 1] - indptr[0])
+        start, stop = unsigned(indptr[row] - indptr[0]), unsigned(indptr[row + 1] - indptr[0])
         for first in range(0, stride, len(span[0])):
             total = splat(0.0, span[1])
             for at in range(start, stop):
-                coming = indices[min(at + np.uint64(_ENTRIES_AHEAD), last)] * stride + first
+                coming = indices[min(at + unsigned(_ENTRIES_AHEAD), last)] * stride + first
                 for line in range(0, len(span[0]), _LINE):
                     prefetch(table, coming + line)
                 total = muladd(load_span(table, indices[at] * stride + first, span), counts[at], total)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
+from scipy import sparse
 
 from trivium._inputs.arrays import Doubles, aligned_zeros, require_finite
 from trivium._inputs.state import SavedState
@@ -131,9 +132,11 @@ class Events(NamedTuple):
 
     def _refuse(self) -> NoReturn:
         require_finite(self.X, allow_nan=True)
-        negative = (self.X < 0).nonzero()
-        row, column = (axis[0] for axis in (negative if len(negative[0]) else (self.X > 1).nonzero()))
-        problem = "Negative values" if len(negative[0]) else "Values above 1, with binarize=None,"
+        cells = sparse.coo_array(self.X)  # comparing a sparse matrix would first add up its repeated entries
+        negative = cells.data < 0
+        at = (negative if negative.any() else cells.data > 1).argmax()
+        row, column = cells.row[at], cells.col[at]
+        problem = "Negative values" if negative.any() else "Values above 1, with binarize=None,"
         raise ValueError(f"{problem} in data passed to {self.owner} (input X), at row {row}, column {column}.")
 
 

@@ -6,6 +6,7 @@ A table of parameters has the shape (vectors of classes, features, WIDTH), so th
 import numpy as np
 
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.hints import double, keep_rolled, unsigned
 from trivium._runtime.lanes import Lanes, bits, convert, load, load_first, muladd, prefetch, select, splat, store
 from trivium.bayes.posterior_kernels import WIDTH
 
@@ -30,28 +31,55 @@ def _take_origins(row: np.ndarray, sums: np.ndarray) -> bool:
 
 @kernel
 def sum_dense(
-    X: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, needs_origin: np.ndarray, sums: np.ndarray
-) -> None:
-    """Add rows to `sums[class, plane, feature]`, whose features are padded to whole vectors."""
+    X: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    needs_origin: np.ndarray,
+    gaps: bool,
+    sums: np.ndarray,
+) -> bool:
+    """Add rows to `sums[class, plane, feature]`, whose features are padded to whole vectors.
+
+    Without `gaps` it is quicker, as it keeps WEIGHT for the first feature alone, but gives up with False at a NaN.
+    """
     n_features, stride = X.shape[1], sums.shape[2]
     for row in range(len(X)):
-        label = labels[row]
+        label = unsigned(labels[row])
         weight = 1.0 if weights is None else weights[row]
         own = sums[label]
         if needs_origin[label] and weight > 0:
             needs_origin[label] = _take_origins(X[row], own)
-        for feature in range(0, n_features, WIDTH):
-            at = row * n_features + feature
-            prefetch(X, at + _AHEAD)
-            # What a whole vector reads beyond the row only reaches the padding.
-            x = convert(
-                load(X, at, WIDTH) if at + WIDTH <= X.size else load_first(X, at, X.size - at, WIDTH), np.float64
-            )
-            seen = x == x
-            gap = select(seen, x - load(own, ORIGIN * stride + feature, WIDTH), 0.0)
-            _accumulate(own, WEIGHT * stride + feature, select(seen, splat(weight, WIDTH), 0.0))
-            _accumulate(own, SUM * stride + feature, gap * weight)
-            _accumulate(own, SQUARES * stride + feature, gap * weight * gap)
+        if gaps:
+            for feature in range(0, n_features, WIDTH):
+                x = _cells_from(X, row * n_features + feature)
+                seen = x == x
+                _accumulate(own, WEIGHT * stride + feature, select(seen, splat(weight, WIDTH), 0.0))
+                _add_offsets(own, feature, select(seen, x - load(own, ORIGIN * stride + feature, WIDTH), 0.0), weight)
+        else:
+            probe = splat(0.0, WIDTH)
+            for feature in range(0, n_features, WIDTH):
+                keep_rolled()
+                offsets = _cells_from(X, row * n_features + feature) - load(own, ORIGIN * stride + feature, WIDTH)
+                _add_offsets(own, feature, offsets, weight)
+                probe += offsets
+            own[WEIGHT, 0] += weight
+            if bits(probe != probe):
+                return False
+    return True
+
+
+@helper
+def _cells_from(X: np.ndarray, at: int) -> Lanes:
+    """What a whole vector reads beyond its row only reaches the padding of the sums."""
+    prefetch(X, at + _AHEAD)
+    return convert(load(X, at, WIDTH) if at <= X.size - WIDTH else load_first(X, at, X.size - at, WIDTH), np.float64)
+
+
+@helper
+def _add_offsets(own: np.ndarray, feature: int, offsets: Lanes, weight: float) -> None:
+    weighted, squares = offsets * weight, SQUARES * own.shape[1] + feature
+    _accumulate(own, SUM * own.shape[1] + feature, weighted)
+    store(own, squares, muladd(weighted, offsets, load(own, squares, WIDTH)))
 
 
 @helper
@@ -75,7 +103,7 @@ def sum_sparse(
         weight = 1.0 if weights is None else weights[row]
         own = sums[label]
         for at in range(indptr[row], indptr[row + 1]):
-            feature, x = indices[at], np.float64(data[at])
+            feature, x = indices[at], double(data[at])
             own[STORED, feature] += weight
             if not np.isnan(x):
                 if needs_origin[label] and weight > 0 and own[WEIGHT, feature] == 0:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from trivium._inputs.arrays import Doubles, require_finite
+from trivium._inputs.arrays import Doubles, aligned_zeros, require_finite
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
@@ -115,12 +115,15 @@ def _measure(X: Any, rows: Rows) -> Moments:
 def _sum_from(origins: Doubles | None, X: Any, rows: Rows) -> Doubles:
     """The sums, as an array of shape (planes, classes, features)."""
     n_features = X.shape[1]
-    sums = np.zeros((rows.n_classes, STORED + 1, whole_vectors(n_features)))
-    if origins is not None:
-        sums[:, ORIGIN, :n_features] = origins
-    needs_origin = np.full(rows.n_classes, origins is None)
-    if sparse.issparse(X):
-        sum_sparse(*sparse_rows(X, 0, X.shape[0]), rows.labels, rows.weights, needs_origin, sums)
-    else:
-        sum_dense(frozen(X), rows.labels, rows.weights, needs_origin, sums)
+    for gaps in (False, True):
+        sums = aligned_zeros((rows.n_classes, STORED + 1, whole_vectors(n_features)), np.float64)
+        if origins is not None:
+            sums[:, ORIGIN, :n_features] = origins
+        needs_origin = np.full(rows.n_classes, origins is None)
+        if sparse.issparse(X):
+            sum_sparse(*sparse_rows(X, 0, X.shape[0]), rows.labels, rows.weights, needs_origin, sums)
+            break
+        if sum_dense(frozen(X), rows.labels, rows.weights, needs_origin, gaps, sums) and not gaps:
+            sums[:, WEIGHT] = sums[:, WEIGHT, :1]
+            break
     return sums[..., :n_features].swapaxes(0, 1)

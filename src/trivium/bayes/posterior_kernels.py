@@ -11,10 +11,10 @@ import numpy as np
 
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.elementary import exp
+from trivium._runtime.hints import keep_rolled
 from trivium._runtime.lanes import (
     Lanes,
     bits,
-    lane,
     lane_max,
     lane_sum,
     load,
@@ -24,11 +24,13 @@ from trivium._runtime.lanes import (
     select,
     splat,
     store,
+    store_first,
 )
 
 #: Classes in one vector.
 WIDTH = 4
 _MOST_IN_REGISTERS = 32
+_EXP_WIDTH = 16  # the series is one long chain of steps, so several vectors must take them together
 
 #: As the lengths of two tuples, which are known when compiling: some classes, and the vector that holds them.
 #: Its width is a power of two, because LLVM takes any other apart into scalars at each turn of a loop.
@@ -62,8 +64,8 @@ def load_span(table: np.ndarray, at: int, span: Span) -> Lanes:
 
 @helper
 def add_span(scores: np.ndarray, row: int, first: int, total: Lanes, span: Span) -> None:
-    for at in range(len(span[0])):
-        scores[np.uint64(row), np.uint64(first + at)] += lane(total, at)
+    at = row * scores.shape[1] + first
+    store_first(scores, at, len(span[0]), load_span(scores, at, span) + total)
 
 
 @helper
@@ -71,6 +73,7 @@ def _add_prior(scores: np.ndarray, start: int, log_prior: np.ndarray) -> float:
     """Turn one row's log-likelihoods into joint scores, and return the best."""
     best = splat(-np.inf, WIDTH)
     for at in range(0, len(log_prior), WIDTH):
+        keep_rolled()
         prior = load(log_prior, at, WIDTH)
         joint = select(prior == -np.inf, prior, load(scores, start + at, WIDTH) + prior)
         store(scores, start + at, joint)
@@ -109,6 +112,7 @@ def best_classes(scores: np.ndarray, log_prior: np.ndarray, out: np.ndarray) -> 
         best = _best_score(scores, row, log_prior)
         winner = 0
         for at in range(stride - WIDTH, -1, -WIDTH):  # backwards, so that no unpredictable branch ends the loop
+            keep_rolled()
             leaders = bits(_behind(scores, row * stride + at, best) == 0.0)
             first = at + lowest_bit(leaders | (1 << WIDTH))
             winner = first if leaders else winner
@@ -118,25 +122,35 @@ def best_classes(scores: np.ndarray, log_prior: np.ndarray, out: np.ndarray) -> 
 @kernel
 def posteriors(scores: np.ndarray, log_prior: np.ndarray, as_logs: bool, out: np.ndarray) -> None:
     """P(c | x), or its logarithm. The steps are separate passes, so that the processor overlaps the rows."""
-    stride = len(log_prior)
+    stride, n_classes = len(log_prior), out.shape[1]
     for row in range(len(out)):
         best = _best_score(scores, row, log_prior)
-        for at in range(row * stride, (row + 1) * stride, WIDTH):
-            store(scores, at, _behind(scores, at, best))
+        for at in range(0, stride, WIDTH):
+            keep_rolled()
+            store(scores, row * stride + at, _behind(scores, row * stride + at, best))
         if as_logs:
-            for label in range(out.shape[1]):
+            for label in range(n_classes):
                 out[row, label] = scores[row, label]
-    for at in range(0, scores.size, WIDTH):
+    bulk = scores.size - scores.size % _EXP_WIDTH
+    for at in range(0, bulk, _EXP_WIDTH):
+        store(scores, at, exp(load(scores, at, _EXP_WIDTH)))
+    for at in range(bulk, scores.size, WIDTH):
         store(scores, at, exp(load(scores, at, WIDTH)))
     for row in range(len(out)):
         partial = splat(0.0, WIDTH)
-        for at in range(row * stride, (row + 1) * stride, WIDTH):
-            partial += load(scores, at, WIDTH)
+        for at in range(0, stride, WIDTH):
+            keep_rolled()
+            partial += load(scores, row * stride + at, WIDTH)
         total = lane_sum(partial)
         if as_logs:
             log_total = math.log(total)
-            for label in range(out.shape[1]):
+            for label in range(n_classes):
                 out[row, label] -= log_total
+        elif row * n_classes + stride <= out.size:
+            for at in range(0, stride, WIDTH):  # the padding falls on later rows, which overwrite it
+                keep_rolled()
+                store(out, row * n_classes + at, load(scores, row * stride + at, WIDTH) / total)
         else:
-            for label in range(out.shape[1]):
+            for label in range(n_classes):
+                keep_rolled()
                 out[row, label] = scores[row, label] / total
