@@ -49,6 +49,11 @@ def documents(n_rows=200_000, n_words=100_000, n_classes=20, length=60):
     return X, y
 
 
+def few_categories():
+    return categories(1000)
+
+
+@cache
 def with_text_labels(make_data):
     X, y = make_data()
     return X, np.array([f"class {label}" for label in range(y.max() + 1)])[y]
@@ -76,22 +81,32 @@ def agree(ours, theirs):
         assert np.mean(ours == theirs) > 0.999  # a near tie may fall either way
 
 
+_fitted = {}
+
+
+def fit(library, name, make_data):
+    """The model is kept, so that the races in predicting need not fit it again."""
+    model = _fitted[library, name, make_data] = getattr(library, name)().fit(*make_data())
+    return model
+
+
 def race(name, make_data, method, rows=None):
-    X, y = make_data()
-    ours, theirs = getattr(trivium, name), getattr(naive_bayes, name)
-    if method == "fit":
-        return Race(
-            lambda: ours().fit(X, y),
-            {"scikit-learn": lambda: lambda: theirs().fit(X, y)},
-            lambda model, peer: agree(model.predict(X[:2000]), peer.predict(X[:2000])),
-        )
-    queries = X if rows is None else X[:rows]
-    peers = {"scikit-learn": lambda: partial(getattr(theirs().fit(X, y), method), queries)}
-    return Race(partial(getattr(ours().fit(X, y), method), queries), peers, agree)
+    X, _ = make_data()
+
+    def call(library):
+        if method == "fit":
+            return partial(fit, library, name, make_data)
+        model = _fitted.get((library, name, make_data)) or fit(library, name, make_data)
+        return partial(getattr(model, method), X if rows is None else X[:rows])
+
+    def check_models(model, peer):
+        agree(model.predict_proba(X[:2000]), peer.predict_proba(X[:2000]))
+
+    return Race(call(trivium), {"scikit-learn": partial(call, naive_bayes)}, check_models if method == "fit" else agree)
 
 
 def fit_beside_mlpack():
-    """Its predictions take several times as long as scikit-learn's, so it races only in fitting."""
+    """It fits in about three times what one thread takes to read X. It predicts more slowly than scikit-learn."""
     X, y = measurements()
 
     def prepare():
@@ -125,32 +140,29 @@ def race_from_a_frame(make_data, make_pipeline):
     return Race(lambda: trivium.MixedNB().fit(X, y).predict(X), peers, check)
 
 
-def family(name, shape, make_data, fit_target, predict_target):
-    """Each method on integer labels, and fitting on text labels, which is where they cost."""
-    for method, target in [("fit", fit_target), ("predict", predict_target), ("predict_proba", predict_target)]:
+def family(name, shape, make_data, fit_target, predict_target, *, text_labels=()):
+    """Each method on integer labels, and those in `text_labels` on text too."""
+    targets = {"fit": fit_target, "predict": predict_target, "predict_proba": predict_target}
+    for method, target in targets.items():
         yield Case(f"{name} {method}, {shape}", partial(race, name, make_data, method), target)
-    yield Case(
-        f"{name} fit, {shape}, text labels",
-        partial(race, name, partial(with_text_labels, make_data), "fit"),
-        fit_target,
-    )
+    relabelled = partial(with_text_labels, make_data)
+    for method in text_labels:
+        yield Case(f"{name} {method}, {shape}, text labels", partial(race, name, relabelled, method), targets[method])
 
 
-COUNTING = ["MultinomialNB", "BernoulliNB", "ComplementNB"]
+SPARSE = "200k × 100k sparse, 20 classes"
 
+# The three counting estimators share the code for labels, and ComplementNB scores as MultinomialNB does.
 CASES = [
-    *family("GaussianNB", "1M × 50, 10 classes", measurements, 15, 15),
+    *family("GaussianNB", "1M × 50, 10 classes", measurements, 15, 15, text_labels=["fit"]),
     Case("GaussianNB fit, 1M × 50, 10 classes, beside mlpack", fit_beside_mlpack, 15),
-    *family("CategoricalNB", "1M × 20, 10 classes", categories, 10, 10),
-    Case(
-        "CategoricalNB predict, 1M × 20, 10 classes, text labels",
-        partial(race, "CategoricalNB", partial(with_text_labels, categories), "predict"),
-        10,
-    ),
-    *(case for name in COUNTING for case in family(name, "200k × 100k sparse, 20 classes", documents, 4, 2)),
+    *family("CategoricalNB", "1M × 20, 10 classes", categories, 10, 10, text_labels=["fit", "predict"]),
+    *family("MultinomialNB", SPARSE, documents, 4, 2, text_labels=["fit"]),
+    *family("BernoulliNB", SPARSE, documents, 4, 2),
+    *family("ComplementNB", SPARSE, documents, 4, 2),
     *(
-        Case(f"{name} predict, one row of 20", partial(race, name, partial(categories, 1000), "predict", rows=1), 5)
-        for name in ["GaussianNB", "CategoricalNB", *COUNTING]
+        Case(f"{name} predict, one row of 20", partial(race, name, few_categories, "predict", rows=1), 5)
+        for name in ["GaussianNB", "CategoricalNB", "MultinomialNB", "BernoulliNB"]
     ),
     Case("MultinomialNB fit, SMS from CountVectorizer", partial(race, "MultinomialNB", vectorised_messages, "fit")),
     Case("MixedNB fit and predict, adult", partial(race_from_a_frame, adult, binned_and_encoded)),
