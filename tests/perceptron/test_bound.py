@@ -90,3 +90,10 @@ def test_far_more_columns_than_rows(offset):
     wide = np.tile(X, 10_000) / 100
     assert mistake_bound(wide, y) == pytest.approx(mistake_bound(X, y), rel=1e-8)
     assert not mistake_bound(wide[[0, 1, 2, 0]], [0, 1, 0, 1]).separable
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_wide_table_of_mixed_units_has_the_margin_of_its_rows_repeated(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(6, 12)) * 10.0 ** rng.integers(-6, 7, 12), np.arange(6) % 2
+    assert mistake_bound(X, y) == pytest.approx(mistake_bound(np.tile(X, (3, 1)), np.tile(y, 3)), rel=1e-8)

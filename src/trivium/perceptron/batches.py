@@ -10,7 +10,7 @@ from sklearn.base import clone
 from trivium._inputs.arrays import Integers, kernel_floats, require_finite
 from trivium._inputs.batches import Batch, Batches, Census, copy_columns, take_census
 from trivium._inputs.features import check_features
-from trivium._inputs.labels import check_target, encode_declared
+from trivium._inputs.labels import Codes, check_target, encode_declared
 from trivium._inputs.parameters import fitting
 from trivium.perceptron.base import require_two_classes
 from trivium.perceptron.decimals import MOST_VALUES
@@ -91,7 +91,7 @@ def _with_columns(batch: Batch, model: Perceptron, _: None) -> Perceptron:
     return reader
 
 
-def _as_block(reader: Perceptron, labels: np.ndarray, new_codes: Integers, batch: Batch) -> Block | None:
+def _as_block(reader: Perceptron, labels: np.ndarray, new_codes: Codes, batch: Batch) -> Block | None:
     if not batch.n_rows:
         return None
     X, weights = check_features(reader, batch.X, reset=False, accept_sparse=True), batch.weights()

@@ -69,12 +69,8 @@ def widest_plane(X: ArrayLike, y: ArrayLike) -> tuple[MistakeBound, tuple[float,
     plane = _shortest(rows, np.random.default_rng(0).random(len(rows)))
     if plane is None:
         return MistakeBound(False, radius, 0.0, math.inf), None
-    if len(rows) < points.shape[1]:
-        # The widest plane's w is a sum of rows. Seeking it among those keeps the cost linear in the columns.
-        spanning = np.vstack([points[0], points[1:] - points[0]]) / to_original.diagonal()[:-1]
-        basis = linalg.block_diag(np.linalg.qr(np.vstack([spanning, plane[:-1]]).T)[0], 1)
-    else:
-        basis = np.eye(len(plane))
+    wide = len(rows) < points.shape[1]
+    basis = _row_basis(points, to_original.diagonal()[:-1], plane) if wide else np.eye(len(plane))
     rows, to_original = rows @ basis, to_original @ basis
     margin, plane = _best_margin(rows, to_original, plane @ basis)
     scaled = to_original @ plane / (rows @ plane).min()
@@ -114,6 +110,18 @@ def _standardised(points: Doubles) -> tuple[Doubles, Any]:
     to_weights = sparse.diags_array(1 / spread[:-1], shape=(len(centre), len(spread)))
     to_intercept = sparse.csr_array([np.append(-centre, 1) / spread])
     return rows, sparse.vstack([to_weights, to_intercept], "csr")
+
+
+def _row_basis(points: Doubles, units: Doubles, plane: Doubles) -> Doubles:
+    """Orthonormal columns that span `plane` and every standardised plane whose w, `units` × v, is a sum of rows.
+
+    The widest is one of those, and seeking it there keeps the cost linear in the features.
+    """
+    spanning = (np.vstack([points[0], points[1:] - points[0]]) / units).T
+    order = np.argsort(-np.abs(spanning).max(axis=1))  # largest first, or QR rounds the small features away
+    sums = linalg.qr(spanning[order], mode="economic", pivoting=True)[0]
+    basis = np.linalg.qr(np.column_stack([sums, plane[order]]))[0]
+    return linalg.block_diag(basis[np.argsort(order)], 1)
 
 
 def _best_margin(rows: Doubles, to_original: Doubles, plane: Doubles) -> tuple[float, Doubles]:
