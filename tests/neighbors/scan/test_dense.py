@@ -147,11 +147,34 @@ def test_large_k(k):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_neighbours_in_adjacent_rows_defeat_the_guessed_cuts_and_are_still_found(dtype):
+def test_neighbours_beyond_a_guessed_cut_are_still_found(dtype, monkeypatch):
+    guess = refine.Refiner.guess
+    monkeypatch.setattr(refine.Refiner, "guess", lambda self, share: guess(self, share / 20))
     centres = normal(500, 8)
     points = (centres.repeat(6, axis=0) + normal(3000, 8, seed=1) / 100).astype(dtype)
     found = ScanIndex(points, EUCLIDEAN).nearest(centres.astype(dtype), 10, 1)
     np.testing.assert_array_equal(found, by_sorting(points, centres.astype(dtype), 10))
+
+
+def test_sorted_rows_seldom_cause_a_second_search(monkeypatch):
+    wrong, find = [], refine.Refiner.wrong_guesses
+    monkeypatch.setattr(refine.Refiner, "wrong_guesses", lambda self: wrong.extend(find(self)) or find(self))
+    points = _with(normal(20_000, 8), np.s_[:, 0], np.arange(20_000))
+    queries = points[::100] + normal(200, 8, seed=1)
+    found = ScanIndex(points, EUCLIDEAN).nearest(queries, 10, 1)
+    np.testing.assert_array_equal(found, by_sorting(points, queries, 10))
+    assert len(wrong) < 10
+
+
+@pytest.mark.parametrize("room", [1, 1000])
+@pytest.mark.parametrize("gap", [0, 300])
+def test_pairs_that_wait_are_not_lost_when_room_runs_out_or_the_grid_changes(room, gap, monkeypatch):
+    monkeypatch.setattr("trivium.neighbors.scan.waiting._ROOM_PER_QUERY", room)
+    points, queries = normal(4000, 70), normal(201, 70, seed=1)
+    points[::2] += gap
+    index = ScanIndex(points, EUCLIDEAN)
+    np.testing.assert_array_equal(index.nearest(queries, 10, 1), by_sorting(points, queries, 10))
+    assert bool(index._fine_grid) == bool(gap)
 
 
 def _with(data, place, values):

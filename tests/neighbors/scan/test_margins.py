@@ -1,5 +1,6 @@
 """Inputs built so that every rounding goes the wrong way."""
 
+import itertools
 import math
 import os
 import subprocess
@@ -36,10 +37,10 @@ def whole_numbers(monkeypatch):
 
 
 def passing(grid, queries, cuts):
-    """The pairs that a grid of at most 64 points lets through."""
-    pairs = np.empty((1024, 2), np.intp)
-    count, _ = GridQueries(grid, frozen(queries)).sweep(np.array(cuts), rank_limit(0), np.arange(1), 1, 0, pairs)
-    return set(map(tuple, pairs[:count].tolist()))
+    """The pairs that a grid of at most 64 points lets through, at once or after waiting."""
+    on_grid, cuts = GridQueries(grid, frozen(queries), rank_limit(0), 1024, patient=True), np.array(cuts)
+    batches = itertools.chain(on_grid.sweep(cuts, np.arange(1)), on_grid.release(cuts))
+    return {(query, row) for pairs in batches for query, row in pairs.tolist()}
 
 
 @on_every_grid
@@ -101,11 +102,22 @@ def test_cosines_closer_than_float32_can_tell():
     assert_exact(ScanIndex(data[9:], Metric(COSINE)), data[9:], data[:9], Metric(COSINE), ks=[1, 5])
 
 
-def test_the_portable_form():
+@on_every_grid
+def test_the_grid_finds_each_point_in_any_lane(whole_numbers, resolution, p):
+    points = np.random.default_rng(0).integers(-20, 20, (64, 70)).astype(float)
+    assert passing(whole_numbers(points, resolution, p), points[1:], [0.0] * 63) == {(n, n + 1) for n in range(63)}
+
+
+@pytest.mark.parametrize("panel_bytes", [32, 128])
+def test_the_portable_form_and_the_widest_panels(panel_bytes, tmp_path):
+    """AVX-512 has panels of 128 bytes, whose layout and 64-bit masks can be tried without its instructions."""
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    if panel_bytes == 128:  # the cache cannot tell that the width was forced
+        environment |= {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_BOUNDSCHECK": "1"}
     script = (
         "import sys, pytest; from trivium.neighbors.scan import products; assert not products._INSTRUCTIONS;"
-        f"sys.exit(pytest.main([{__file__!r}, '-q', '-k', 'the_grid']))"
+        f"products.PANEL_BYTES = {panel_bytes}; from trivium.neighbors.scan import grid;"
+        f"assert grid.PANEL_BYTES == {panel_bytes}; sys.exit(pytest.main([{__file__!r}, '-q', '-k', 'the_grid']))"
     )
     run = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=300)
     assert run.returncode == 0, run.stdout + run.stderr

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
-from trivium._runtime.compile import kernel
+from trivium._runtime.compile import helper, kernel
+from trivium._runtime.hints import unsigned
 from trivium._runtime.lanes import (
+    Lanes,
     absolute,
     convert,
     lane_sum,
@@ -22,6 +24,13 @@ from trivium._runtime.lanes import (
 from trivium.neighbors.scan.sweep import SEGMENT_ROWS
 
 SEGMENT_COLUMNS = 2 * (SEGMENT_ROWS - 1)
+
+
+@helper
+def _two_to_a_lane(codes: Lanes, half: int) -> Lanes:
+    """Four lanes from eight codes. The low bits of each hold two neighbours, of `half` bits apiece."""
+    apart = reinterpret(convert(codes, np.int32) & ((1 << half) - 1), np.uint64)  # at bits 0 and 32
+    return apart | (apart >> (32 - half))
 
 
 @kernel
@@ -44,7 +53,7 @@ def encode(
     half, n_columns = 4 * panels.itemsize, points.shape[1]
     sign, bias = (-1, 0) if as_multipliers else (1, extent)
     for row in range(len(points)):
-        point, panel, lane = points[row], panels[row // panels.shape[2]], np.uint64(row % panels.shape[2])
+        point, panel, lane = points[row], panels[row // panels.shape[2]], unsigned(row % panels.shape[2])
         lift, factor = (lengths[row, 0], 1 / lengths[row, 1]) if len(lengths) else (1.0, 1.0)
         moved = splat(0.0, 8)
         for segment in range((n_columns + SEGMENT_COLUMNS - 1) // SEGMENT_COLUMNS):
@@ -58,12 +67,11 @@ def encode(
                 gap = absolute(position - code)
                 moved += gap * gap if power == 2 else gap
                 constant += code * (code + 2 * (extent - bias))
-                codes = reinterpret(convert(code * sign + bias, np.int32) & (1 << half) - 1, np.uint64)
-                store(scratch, (at - start) // 2, codes | codes >> 32 - half)
+                store(scratch, (at - start) // 2, _two_to_a_lane(code * sign + bias, half))
             top = segment * SEGMENT_ROWS
             panel[top, lane] = math.ceil(lane_sum(constant) / 2) if power == 2 else 0
             for pair in range((size + 1) // 2):
-                panel[np.uint64(top + 1 + pair), lane] = scratch[pair]
+                panel[unsigned(top + 1 + pair), lane] = scratch[pair]
         errors[row] = math.sqrt(lane_sum(moved)) if power == 2 else lane_sum(moved)
 
 

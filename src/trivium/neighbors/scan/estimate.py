@@ -6,6 +6,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.hints import unsigned
 from trivium._runtime.lanes import (
     Lanes,
     absolute,
@@ -133,15 +134,15 @@ def shortlist(
     p, stretches, stretched = norm
     kept, n_columns = 0, points.shape[1]
     for at in range(len(pairs)):
-        ahead = pairs[np.uint64(min(at + _PAIRS_AHEAD, len(pairs) - 1)), 1] * n_columns
+        ahead = pairs[unsigned(min(at + _PAIRS_AHEAD, len(pairs) - 1)), 1] * n_columns
         for column in range(0, min(n_columns, _COLUMNS_AHEAD), 8):
             prefetch(points, ahead + column)
-        query, row = np.uint64(pairs[at, 0]), np.uint64(pairs[at, 1])
+        query, row = unsigned(pairs[at, 0]), unsigned(pairs[at, 1])
         factor = lengths[row, 0] / lengths[row, 1] if len(lengths) else 1.0
         estimate = math.nan
         if 2.0**-100 < factor < 2.0**100:
             estimate = _estimate(p, points[row], factor, queries[query], stretches, stretched)
-        place = np.uint64(kept)
+        place = unsigned(kept)
         pairs[place, 0], pairs[place, 1], estimates[place] = query, row, estimate
         kept += not estimate > cuts[query]
     return kept

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.hints import unsigned
 from trivium.neighbors.index import Rows
 
 #: Pairs to look at: a query's number within its block, and a point's row.
@@ -26,14 +27,14 @@ def replace_greatest(values: Doubles, rows: Rows, size: int, value: float, row: 
     """Drop the first of a heap's `size` entries, and add (value, row)."""
     slot, child = 0, 1
     while child < size:
-        left, right = np.uint64(child), np.uint64(min(child + 1, size - 1))
+        left, right = unsigned(child), unsigned(min(child + 1, size - 1))
         child += _precedes(values[left], rows[left], values[right], rows[right])
-        greater = np.uint64(child)
+        greater = unsigned(child)
         if not _precedes(value, row, values[greater], rows[greater]):
             break
-        values[np.uint64(slot)], rows[np.uint64(slot)] = values[greater], rows[greater]
+        values[unsigned(slot)], rows[unsigned(slot)] = values[greater], rows[greater]
         slot, child = child, 2 * child + 1
-    values[np.uint64(slot)], rows[np.uint64(slot)] = value, row
+    values[unsigned(slot)], rows[unsigned(slot)] = value, row
 
 
 @kernel

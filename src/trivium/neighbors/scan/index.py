@@ -31,7 +31,9 @@ _LEAST_SWEPT_PAIRS, _LEAST_ESTIMATED_WORK = 2**12, 2**18
 #: Fewer queries than this do not repay the second pass that a wrong guess needs.
 _LEAST_GUESSED_QUERIES = 32
 
-_CACHED_CODES = 2**17
+#: With fewer columns than this, an estimate costs less than putting it off.
+_LEAST_WAITING_COLUMNS = 64
+
 _NO_RANKS = frozen(np.empty(0, np.uint32))
 
 
@@ -45,6 +47,14 @@ def _finite_copy(points: Floats, n_jobs: int | None) -> Floats:
     if not all(map_blocks(copy_block, len(points), max(1, 2**19 // points.shape[1]), n_jobs)):
         require_finite(points)
     return frozen(copy)
+
+
+def _saved_by_fine_grid(false_alarms: int, start: int, stop: int, k: int, n_queries: int, n_columns: int) -> float:
+    """The cycles for each row that a fine grid would have saved on these chunks. Building one costs 5 a column."""
+    usual = 16 * k * n_queries / max(start * CHUNK, 1)  # while the cuts are young, any grid lets many pairs through
+    excess = false_alarms / ((stop - start) * CHUNK) - usual
+    estimate_cycles, extra_sweep_cycles = 25 + n_columns / 5, n_columns / 50
+    return excess * estimate_cycles - n_queries * extra_sweep_cycles
 
 
 class ScanIndex(Scan):
@@ -115,28 +125,25 @@ class ScanIndex(Scan):
             answers.distances[zero], answers.rows[zero] = 1, np.arange(k)[::-1]
 
     def _sweep(self, grid: Grid, search: Refiner, k: int, *, guessing: bool) -> Iterator[None]:
+        """Offer what passes the grid, and change to a fine one if the estimates rule too much of that out."""
         n_queries, n_columns = search.queries.shape
-        step = min(16, max(1, _CACHED_CODES // (CHUNK * n_columns)))
-        pairs = np.empty((GROUP * step * CHUNK + min(search.batch, n_queries * len(self._points)), 2), np.intp)
-        on_grid, limit = GridQueries(grid, search.queries), rank_limit(k)
+        batch = min(search.batch, n_queries * len(self._points))
+        patient = guessing and n_columns >= _LEAST_WAITING_COLUMNS
+        on_grid = GridQueries(grid, search.queries, rank_limit(k), batch, patient=patient)
         # In sorted data, each row in turn would be the nearest so far. A radius search has no such trouble.
         order = self._scattered if k else np.arange(len(self._scattered))
         for start, stop in self._rounds(n_queries, k):
-            tile = ruled_out = 0
             cuts = search.guess(start / len(order)) if guessing else search.cuts
-            while True:
-                count, tile = on_grid.sweep(cuts, limit, order[start:stop], step, tile, pairs)
-                ruled_out += search.offer(pairs[:count])
-                yield
-                if not tile:
-                    break
-            # False alarms for each row, beyond those that are usual while the cuts are young.
-            alarms = ruled_out / ((stop - start) * CHUNK) - 16 * k * n_queries / max(start * CHUNK, 1)
-            # In cycles for each row: what those cost, less what a fine grid would add.
-            saved = (alarms * (25 + n_columns / 5) - n_queries * n_columns / 50) * (1 - stop / len(order))
-            if on_grid.grid.resolution is COARSE and saved > 0:
-                finer = self._finer(grid.finer_for(search.queries), worth_building=saved > 5 * n_columns)
-                on_grid = GridQueries(finer, search.queries) if finer else on_grid
+            earlier_alarms = on_grid.passed - search.confirmed
+            yield from map(search.offer, on_grid.sweep(cuts, order[start:stop]))
+            if on_grid.grid.resolution is not COARSE:
+                continue
+            alarms = on_grid.passed - search.confirmed - earlier_alarms
+            saved = _saved_by_fine_grid(alarms, start, stop, k, n_queries, n_columns) * (1 - stop / len(order))
+            if saved > 0 and (finer := self._finer(grid.finer_for(search.queries), build=saved > 5 * n_columns)):
+                yield from map(search.offer, on_grid.release(cuts))
+                on_grid = GridQueries(finer, search.queries, rank_limit(k), batch, patient=False)
+        yield from map(search.offer, on_grid.release(search.cuts))
         yield from search.finish()
 
     def _rounds(self, n_queries: int, k: int) -> Iterator[tuple[int, int]]:
@@ -149,11 +156,11 @@ class ScanIndex(Scan):
             yield start, stop
             start, size = stop, stop * growth
 
-    def _finer(self, resolution: Resolution, *, worth_building: bool) -> Grid | None:
+    def _finer(self, resolution: Resolution, *, build: bool) -> Grid | None:
         """Only the latest fine grid is kept, which bounds the memory."""
         with self._building:
             if not self._fine_grid or self._fine_grid.resolution != resolution:
-                if not worth_building:
+                if not build:
                     return None
                 self._fine_grid = Grid(self._space, self._ranks, resolution, 1)
             return self._fine_grid

@@ -11,6 +11,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
+from trivium._runtime.hints import unsigned
 from trivium._runtime.lanes import absolute, bits, lane, load, lowest_bit, splat, store
 from trivium.neighbors.distances import lp_term
 from trivium.neighbors.index import Rows
@@ -78,12 +79,12 @@ def _add_overlaps(
     if metric.kind == COSINE or (metric.kind != HAMMING and metric.p == 2):
         factor = value if metric.kind == COSINE else 2 * _term(metric, 1.0, column) * value
         for at in range(len(rows)):
-            overlaps[np.uint64(rows[at])] += factor * values[at]
+            overlaps[unsigned(rows[at])] += factor * values[at]
     else:
         own = _term(metric, value, column)
         for at in range(len(rows)):
             both = own + _term(metric, values[at], column)
-            overlaps[np.uint64(rows[at])] += both - _term(metric, values[at] - value, column)
+            overlaps[unsigned(rows[at])] += both - _term(metric, values[at] - value, column)
 
 
 @kernel

@@ -1,6 +1,8 @@
 """The one step of the filter that depends on the processor.
 
-A lane of 16 or 32 bits holds one point's codes for two columns, one in each half.
+A lane of 16 or 32 bits holds one point's codes for two columns, one in each half, and a word holds a query's.
+`two_columns` is then, for all the points of a panel at once, `x[0] * q[0] + x[1] * q[1]`, or the sum of the two gaps.
+x86 has an instruction for the products, which LLVM does not find unaided; so these functions emit LLVM's code.
 """
 
 from typing import Any
@@ -10,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from trivium._runtime.cpu import has_feature
-from trivium._runtime.lane_type import LanesType, as_lanes, call_llvm, shuffle
+from trivium._runtime.lane_type import LanesType, address_of, as_lanes, call_llvm, shuffle
 
 # The bytes in a register, and x86's instructions that multiply halves and add them, for lanes of 16 and 32 bits.
 if has_feature("avx512bw"):
@@ -36,16 +38,24 @@ def _filled(like: Any, value: int) -> Any:
     return ir.Constant(like.type, [value] * like.type.count)
 
 
+def _registers(builder: Any, lanes: Any) -> list[Any]:
+    """The two registers that hold a panel's row."""
+    count = lanes.type.count
+    return [shuffle(builder, lanes, lanes, list(range(at, at + count // 2))) for at in (0, count // 2)]
+
+
+def _joined(builder: Any, registers: list[Any]) -> Any:
+    return shuffle(builder, registers[0], registers[1], list(range(2 * registers[0].type.count)))
+
+
 def _products(builder: Any, unsigned: Any, signed: Any) -> Any:
     """low · low + high · high in each lane. The grid keeps that inside a signed lane, where x86 would saturate."""
-    bits, count = unsigned.type.element.width, unsigned.type.count
+    bits = unsigned.type.element.width
     if _INSTRUCTIONS:
-        registers = []
-        for picks in (list(range(count // 2)), list(range(count // 2, count))):
-            operands = [shuffle(builder, lanes, lanes, picks) for lanes in (unsigned, signed)]
-            name, result = f"llvm.x86.{_INSTRUCTIONS[bits]}", operands[0].type
-            registers.append(call_llvm(builder, name, result, *(_halves(builder, lanes) for lanes in operands)))
-        return shuffle(builder, registers[0], registers[1], list(range(count)))
+        name = f"llvm.x86.{_INSTRUCTIONS[bits]}"
+        operands = zip(_registers(builder, unsigned), _registers(builder, signed), strict=True)
+        products = [call_llvm(builder, name, a.type, _halves(builder, a), _halves(builder, b)) for a, b in operands]
+        return _joined(builder, products)
     half, low_half = _filled(signed, bits // 2), _filled(signed, (1 << bits // 2) - 1)
     low = builder.mul(builder.and_(unsigned, low_half), builder.ashr(builder.shl(signed, half), half))
     return builder.add(low, builder.mul(builder.lshr(unsigned, half), builder.ashr(signed, half)))
@@ -76,8 +86,7 @@ def panel_row(_: Any, panels: Any, offset: Any) -> Any:
     kind = LanesType(panels.dtype, _width(panels))
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        item = builder.gep(context.make_array(panels)(context, builder, values[0]).data, [values[1]])
-        return builder.load(builder.bitcast(item, context.get_value_type(kind).as_pointer()), align=1)
+        return builder.load(address_of(context, builder, panels, values, kind), align=1)
 
     return kind(panels, types.intp), emit
 
@@ -93,3 +102,23 @@ def two_columns(_: Any, codes: Any, word: Any) -> Any:
     """What two columns add to each point's sum: products with a signed word's codes, gaps to an unsigned one's."""
     step = _products if word.signed else _gaps
     return codes(codes, word), lambda context, builder, _, v: step(builder, v[0], _spread(context, builder, v[1], v[0]))
+
+
+@intrinsic
+def in_order(_: Any, lanes: Any) -> Any:
+    """`lanes` itself, but computed before the argument of the next call. It emits no instruction.
+
+    Left alone, LLVM puts each addition straight after its multiplication. The additions then take turns on the
+    units that can multiply, which costs a tenth of the speed.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if not _INSTRUCTIONS:
+            return values[0]
+        registers = _registers(builder, values[0])
+        kinds = [register.type for register in registers]
+        signature = ir.FunctionType(ir.LiteralStructType(kinds), kinds)
+        both = builder.asm(signature, "", "=v,=v,0,1", registers, side_effect=True)
+        return _joined(builder, [builder.extract_value(both, at) for at in (0, 1)])
+
+    return lanes(lanes), emit

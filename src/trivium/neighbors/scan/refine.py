@@ -11,7 +11,7 @@ from trivium.neighbors.metrics import COSINE
 from trivium.neighbors.scan.answers import Answers
 from trivium.neighbors.scan.estimate import PLAIN_POWERS, shortlist
 from trivium.neighbors.scan.heaps import Pairs
-from trivium.neighbors.scan.held import MOST_HELD, hold_back, list_held, no_keys
+from trivium.neighbors.scan.held import MOST_HELD, hold_back, list_held, lower_guesses, no_keys
 from trivium.neighbors.scan.measure import measure
 from trivium.neighbors.scan.space import Space
 
@@ -24,10 +24,9 @@ class Measurer:
         #: The pairs that can be measured in well under a second.
         self.batch = min(2**15, 2 ** (25 if space.metric.p in PLAIN_POWERS else 22) // queries.shape[1] + 1)
 
-    def offer(self, pairs: Pairs) -> int:
-        """Take these pairs into account, and return how many of them a finer grid might have ruled out."""
+    def offer(self, pairs: Pairs) -> None:
+        """Take these pairs into account."""
         self._measure(pairs)
-        return 0
 
     def finish(self) -> Iterator[None]:
         yield from ()
@@ -58,6 +57,8 @@ class Refiner(Measurer):
         self._n_held = answers.k if answers.k <= MOST_HELD else 0
         self._keys = no_keys(len(queries), self._n_held)
         self._guesses = np.full(len(queries), math.inf)
+        #: How many of the pairs offered so far their estimates did not rule out.
+        self.confirmed = 0
 
     def guess(self, share: float) -> Doubles:
         """Cuts that will very likely prove wide enough, once this share of the points has been seen in random order.
@@ -67,24 +68,23 @@ class Refiner(Measurer):
         expected = (self._answers.k - 1) * share
         rank = math.ceil(expected + 2.5 * math.sqrt(expected * (1 - share)) + 1)
         if rank < self._n_held:
-            factor, extra = self._margin  # twice, so that a guess survives a tie
-            np.minimum(self._guesses, self._keys[:, rank - 1] * factor**2 + 2 * factor * extra, out=self._guesses)
+            lower_guesses(rank, self._space.row_mask, self._margin, self._keys, np.full(4096, -1), self._guesses)
         return np.minimum(self._guesses, self.cuts)
 
     def wrong_guesses(self) -> Rows:
         """After `finish`, the queries whose guesses may have hidden a neighbour."""
         return np.flatnonzero(self._space.cuts(self._answers.radii, self._margin) > self._guesses)
 
-    def offer(self, pairs: Pairs) -> int:
+    def offer(self, pairs: Pairs) -> None:
         space, margin, cuts, estimates = self._space, self._margin, self.cuts, np.empty(len(pairs))
         kept = near = shortlist(self._norm, space.points, space.lengths, self._probes, cuts, pairs, estimates)
+        self.confirmed += near
         if self._n_held:
             kept = hold_back(self._n_held, space.row_mask, margin, pairs[:near], estimates, cuts, self._keys)
         if kept:
             self._measure(pairs[:kept])
         if kept and self._answers.k:  # where nothing is held, as at extreme magnitudes, only this lowers the cuts
             np.minimum(cuts, space.cuts(self._answers.radii, margin), out=cuts)
-        return len(pairs) - near
 
     def finish(self) -> Iterator[None]:
         """Measure the points that were held back."""
