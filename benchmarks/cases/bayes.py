@@ -81,22 +81,20 @@ def agree(ours, theirs):
         assert np.mean(ours == theirs) > 0.999  # a near tie may fall either way
 
 
-_fitted = {}
-
-
-def fit(library, name, make_data):
-    """The model is kept, so that the races in predicting need not fit it again."""
-    model = _fitted[library, name, make_data] = getattr(library, name)().fit(*make_data())
-    return model
+_fitted = {}  # the races in predicting take the models that the races in fitting made
 
 
 def race(name, make_data, method, rows=None):
-    X, _ = make_data()
+    X, y = make_data()
+
+    def fit(library):
+        model = _fitted[library, name, make_data] = getattr(library, name)().fit(X, y)
+        return model
 
     def call(library):
         if method == "fit":
-            return partial(fit, library, name, make_data)
-        model = _fitted.get((library, name, make_data)) or fit(library, name, make_data)
+            return partial(fit, library)
+        model = _fitted.get((library, name, make_data)) or fit(library)
         return partial(getattr(model, method), X if rows is None else X[:rows])
 
     def check_models(model, peer):
@@ -106,7 +104,7 @@ def race(name, make_data, method, rows=None):
 
 
 def fit_beside_mlpack():
-    """It fits in about three times what one thread takes to read X. It predicts more slowly than scikit-learn."""
+    """Its predictions take several times as long as scikit-learn's, so it races only in fitting."""
     X, y = measurements()
 
     def prepare():
