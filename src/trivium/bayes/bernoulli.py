@@ -44,7 +44,7 @@ class _Switches:
 
     def __init__(self, on: Doubles, off: Doubles) -> None:
         self._all_off, self._off = np.einsum("ij->j", off), off
-        self._change = np.subtract(on, off, out=aligned_zeros(on.shape, np.float64))
+        self._change = frozen(np.subtract(on, off, out=aligned_zeros(on.shape, np.float64)))
 
     def total(self, X: Events, start: int, stop: int) -> Doubles:
         total = np.empty((stop - start, len(self._all_off)))

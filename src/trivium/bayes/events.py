@@ -159,4 +159,4 @@ def split_infinite(table: Doubles) -> tuple[Doubles, Doubles | None]:
     Without smoothing a log-probability may be infinite. The two are summed apart, since 0 × ∞ and ∞ − ∞ are NaN.
     """
     infinite = np.isinf(table)
-    return (np.where(infinite, 0.0, table), infinite.astype(np.float64)) if infinite.any() else (table, None)
+    return (np.where(infinite, 0.0, table), infinite.astype(np.float64)) if infinite.any() else (frozen(table), None)

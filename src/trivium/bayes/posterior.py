@@ -63,8 +63,9 @@ class Posterior:
 
     def __init__(self, classes: np.ndarray, prior: BayesTerm, likelihoods: Sequence[Likelihood]) -> None:
         self.classes, self.prior, self.likelihoods = classes, prior, likelihoods
-        self._log_prior = np.full(padded(len(classes)), -np.inf)
-        self._log_prior[: len(classes)] = prior.log_factors
+        log_prior = np.full(padded(len(classes)), -np.inf)
+        log_prior[: len(classes)] = prior.log_factors
+        self._log_prior = frozen(log_prior)
 
     def labels(self, inputs: Sequence[Input]) -> np.ndarray:
         out = np.empty(inputs[0].shape[0], self.classes.dtype)
