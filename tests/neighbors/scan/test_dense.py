@@ -170,6 +170,7 @@ def test_sorted_rows_seldom_cause_a_second_search(monkeypatch):
 @pytest.mark.parametrize("gap", [0, 300])
 def test_pairs_that_wait_are_not_lost_when_room_runs_out_or_the_grid_changes(room, gap, monkeypatch):
     monkeypatch.setattr("trivium.neighbors.scan.waiting._ROOM_PER_QUERY", room)
+    monkeypatch.setattr("trivium.neighbors.scan.index._LEAST_WAITING_COLUMNS", 1)
     points, queries = normal(4000, 70), normal(201, 70, seed=1)
     points[::2] += gap
     index = ScanIndex(points, EUCLIDEAN)

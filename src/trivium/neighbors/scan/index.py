@@ -32,7 +32,7 @@ _LEAST_SWEPT_PAIRS, _LEAST_ESTIMATED_WORK = 2**12, 2**18
 _LEAST_GUESSED_QUERIES = 32
 
 #: With fewer columns than this, an estimate costs less than putting it off.
-_LEAST_WAITING_COLUMNS = 64
+_LEAST_WAITING_COLUMNS = 256
 
 _NO_RANKS = frozen(np.empty(0, np.uint32))
 
