@@ -15,6 +15,7 @@ Call = Callable[[], Any]
 _SAMPLE_SECONDS = 0.02  # a quicker call is repeated until a sample lasts this long
 _CASE_SECONDS = 1.5
 _LEAST_ROUNDS, _MOST_ROUNDS = 3, 15
+_SLOW_SECONDS = 10  # a slower peer is timed once
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,8 @@ def _run(case: Case, race: Race) -> dict[str, Any]:
             missing.append(name)
             continue
         best[name], theirs = _timed(calls[name])
+        if best[name] > _SLOW_SECONDS:
+            del calls[name]
         try:
             race.check(answer, theirs)
         except AssertionError:
