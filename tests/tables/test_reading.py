@@ -184,6 +184,7 @@ def test_whatever_the_csv_module_writes_comes_back(tmp_path_factory, cells, sepa
         (["1/2/24", "2/13/24"], [date(2024, 1, 2), date(2024, 2, 13)]),
         (["01.02.2024"], [date(2024, 2, 1)]),
         (["1 Feb 2024", "2 March 2024"], [date(2024, 2, 1), date(2024, 3, 2)]),
+        (["25 Feb 24"], [date(2024, 2, 25)]),
         (["2024年2月1日"], [date(2024, 2, 1)]),
         (["2024-02-01T10:30:00+01:00", "2024-02-01 08:15"], [datetime(2024, 2, 1, 9, 30), datetime(2024, 2, 1, 8, 15)]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
@@ -333,3 +334,60 @@ def test_public_files(public_data, name, shape):
 
 def test_namibia(public_data):
     assert (read_table(public_data("cities15000.csv"))["countrycode"] == "NA").sum() == 19
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        (["£ band", "none given"], "cp1252"),
+        (["don’t", "it’s – ok"], "cp1252"),
+        (["Forlì", "Cantù", "Roma"], "cp1252"),
+        (["Łódź", "Kraków", "Gdańsk"], "cp1250"),
+        (["да", "нет"], "cp1251"),
+        (["男", "女"], "gbk"),
+        (["是", "否"], "gbk"),
+        (["男性", "女性"], "cp932"),
+        (["a+AGE-b", "x+AOk-", "~{abcd~}"], "ascii"),
+    ],
+)
+def test_a_few_words_among_many_numbers_show_the_encoding(file, words, encoding):
+    content = "word,size\n" + "".join(f"{word},{n}\n" for n, word in enumerate(words * 200))
+    assert read_table(file(content.encode(encoding)))["word"].to_list() == words * 200
+
+
+def test_a_codec_that_is_not_for_text_is_refused(file):
+    with pytest.raises(ValueError, match="no encoding named 'rot13'"):
+        read_table(file(text()), encoding="rot13")
+
+
+def test_a_multiplier_is_not_dropped_beside_bare_numbers(file):
+    cells = ["1.5k", "2.5k", "300", "4.5k", "5.5k"]
+    assert column(file, cells) == cells
+
+
+@pytest.mark.parametrize("cell", ["1.5k", "12%"])
+def test_a_multiplier_is_not_dropped_where_training_had_none(file, cell):
+    trained = open_table(file(text()), ReadOptions()).schema
+    with pytest.raises(ValueError, match=f"line 2 has '{cell}' in 'size'"):
+        open_table(file(f"size,count,town,kind\n{cell},1,Bern,a\n"), ReadOptions(), like=trained)
+
+
+def test_wavelengths_are_a_header(file):
+    names = [*(str(400.5 + 2 * at) for at in range(10)), "kind"]
+    rows = [[*(str(n * at % 7 / 8) for at in range(10)), "ab"[n % 2]] for n in range(20)]
+    assert read_table(file("".join(",".join(row) + "\n" for row in [names, *rows]))).columns == names
+
+
+def test_a_short_row_near_the_top_is_not_the_end_of_a_title(file):
+    with pytest.raises(ValueError, match="line 3 has 2 cells"):
+        read_table(file("name,colour,y\nal,red,x\nbob,red\nann,green,w\n" + "ed,red,z\nfay,blue,x\n" * 10))
+
+
+def test_a_last_row_named_total_can_be_kept(file):
+    assert len(read_table(file("brand,pumps\nShell,2\nBP,4\nEsso,6\nTotal,3\n"), keep=["Total"])) == 4
+
+
+@pytest.mark.parametrize(("first", "second"), [({"b": 2}, 5), (1, 10**41)])
+def test_a_json_value_that_its_column_cannot_hold_is_not_made_a_gap(file, first, second):
+    with pytest.raises(ValueError, match=r"line 2 has '\d+.*' in 'a'"):
+        read_table(file(f"{json.dumps({'a': first})}\n{json.dumps({'a': second})}\n"))

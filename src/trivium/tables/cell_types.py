@@ -26,11 +26,12 @@ _NUMBER = CellType("number")
 _CODE = "^(0[0-9]+|[0-9]{19,})$"
 _SIGN = r"([\p{Sc}%])"
 _UNIT_WORD = r"^-?[\d.,]+ ?([\p{L}°][\p{L}/23]{0,5})$"
+_MULTIPLIERS = ("%", "k", "K", "m", "M", "mn", "B", "bn", "T", "千", "万", "亿")
 _DATE_LIKE = r"^(\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d{1,2},? \d{4})"
 DAY_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"),
     *("%d.%m.%Y", "%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
-    *("%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y", "%B %d %Y"),
+    *("%d %B %Y", "%d %B %y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y", "%B %d %Y"),
 )
 
 
@@ -109,7 +110,7 @@ class _Sample:
         values = without_gaps(self.all, _chosen(NUMBER_GAPS, options)).drop_nulls()
         tally = values.to_frame().group_by("cell", maintain_order=True).len()
         self.values, self.counts = tally["cell"], tally["len"]
-        self.unit = (given and given.unit) or self._unit()
+        self.unit = (given and given.unit) or self._unit(trained_bare=bool(given and given.is_decided))
         readings = {mark: parse_numbers(self.values, mark, self.unit) for mark in options.decimal or ".,"}
         read = {mark: self._cells(numbers.is_not_null()) for mark, numbers in readings.items()}
         best = [mark for mark in read if read[mark] == max(read.values())]
@@ -183,18 +184,19 @@ class _Sample:
             return False
         return total > 0 and strays.sum() <= max(_MOST_STRAYS * total, total > 3)
 
-    def _unit(self) -> str:
+    def _unit(self, *, trained_bare: bool) -> str:
         cells = self.values.str.normalize("NFKC")
-        signs = cells.str.extract(_SIGN)
-        if not signs.count():
+        units = cells.str.extract(_SIGN)
+        if not units.count():
             # 39.1 mm is a measurement, but 4G and 5G are names.
-            words = cells.str.extract(_UNIT_WORD)
+            units = cells.str.extract(_UNIT_WORD)
             measured = len(cells) > _FEW_VALUES or cells.str.contains(r"\d[.,]\d").any()
-            return words.drop_nulls().mode().sort()[0] if measured and 2 * words.count() > len(cells) else ""
-        unit = signs.drop_nulls().mode().sort()[0]
-        # 12% beside 0.12 would be read a hundred times too large.
-        bare = self.values.filter(signs.is_null()).cast(pl.Float64, strict=False)
-        return "" if unit == "%" and (bare != 0).any() else unit
+            if not measured or 2 * units.count() <= len(cells):
+                return ""
+        unit = units.drop_nulls().mode().sort()[0]
+        # Dropping the unit would put 12% above 0.5, and 1.5k below 300.
+        bare = self.values.filter(units.is_null()).cast(pl.Float64, strict=False)
+        return "" if unit in _MULTIPLIERS and (trained_bare or (bare != 0).any()) else unit
 
     def _are_codes(self) -> bool:
         """Digits that would lose something as a number: a leading zero, or the last places of a long serial."""

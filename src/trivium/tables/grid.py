@@ -1,6 +1,7 @@
 """A table's cells as they were written, and where each row came from."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -58,7 +59,7 @@ class Grid:
             self._drop(pl.all_horizontal(pl.all().is_null()), "with no values")
             self._name_columns(layout.names)
             if is_last:
-                self._drop_totals()
+                self._drop_totals(layout.keep)
         sizes = self.cells.select(pl.col(pl.String).str.len_bytes().max())
         for name, size in zip(sizes.columns, sizes.row(0) if sizes.width else (), strict=True):
             if (size or 0) > limits.CELL_BYTES:
@@ -76,12 +77,15 @@ class Grid:
         self.cells.columns = distinct_names(" ".join(name.split()) for name in names)
         self.unnamed = [column for column, name in zip(self.cells.columns, names, strict=True) if not name]
 
-    def _drop_totals(self) -> None:
+    def _drop_totals(self, keep: Sequence[str]) -> None:
         """A last row that starts with a word such as Total, which no other row of that column has."""
         last = self.cells.row(-1) if len(self.cells) > 2 else ()
         at = next((at for at, cell in enumerate(last) if cell), None)
-        if at is not None and _TOTAL.fullmatch(last[at]) and (self.cells.to_series(at) == last[at]).sum() == 1:
+        if at is None or last[at] in keep or not _TOTAL.fullmatch(last[at]):
+            return
+        if (self.cells.to_series(at) == last[at]).sum() == 1:
             self._drop(pl.nth(at).eq_missing(last[at]), "of totals")
+            self.notes[-1] += f" --keep {quoted(last[at])} overrides that."
 
     def _drop(self, condition: pl.Expr, reason: str) -> None:
         unwanted = self.cells.select(condition).to_series()

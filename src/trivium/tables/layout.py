@@ -15,6 +15,7 @@ from trivium.tables.wording import counted, listed
 TOP_ROWS = 1000
 _MOST_TITLE_ROWS = 100
 _FIGURES = re.compile(r"[(+−-]?[$€£¥]?-?[.,]?\d[\d.,:/' TZ+-]*([eE][+-]?\d+)? ?[%€)]?")  # a number or a date
+_DECIMAL = re.compile(r"-?\d+([.,]\d+)?")
 _GAPS = frozenset(("", *NUMBER_GAPS))
 
 
@@ -33,12 +34,16 @@ class Row:
 
 @dataclass(frozen=True)
 class Layout:
-    """`names` is None where there is no header. The data follows the first `lines_above` lines."""
+    """`names` is None where there is no header. The data follows the first `lines_above` lines.
+
+    `keep` has the words that do not mark a row of totals.
+    """
 
     names: list[str] | None
     width: int
     lines_above: int
     titles: list[Row]
+    keep: Sequence[str] = ()
 
     def describe(self, unit: str) -> list[str]:
         if not self.titles:
@@ -62,13 +67,13 @@ def find_layout(top: Sequence[Row], options: ReadOptions, known_names: Collectio
         start, has_header = 0, _is_header(rows, known) if options.header is None else options.header
     first = rows[start]
     if not has_header:
-        return Layout(None, width, first.line - 1, rows[:start])
+        return Layout(None, width, first.line - 1, rows[:start], options.keep)
     names = [first.cells[0].removeprefix("# "), *first.cells[1:]]
     if len(names) == width - 1:  # R leaves its column of row names unnamed, and some exports end each row with a comma
         names = ["", *names] if any(row.cells[-1] for row in body) else [*names, ""]
     while len(names) > width and not names[-1]:
         names.pop()
-    return Layout(names, len(names), first.last_line, rows[:start])
+    return Layout(names, len(names), first.last_line, rows[:start], options.keep)
 
 
 def _find_start(rows: list[Row], body: list[Row], width: int, header: bool | None, known: set[str]) -> tuple[int, bool]:
@@ -78,7 +83,8 @@ def _find_start(rows: list[Row], body: list[Row], width: int, header: bool | Non
     start = next((at for at in top if 2 * rows[at].filled > used), 0)
     for at in top[start + 1 :]:
         above = rows[at - 1]
-        set_apart = above.last_line + 1 < rows[at].line or above.cells[0].startswith("#") or len(above.cells) != width
+        narrow = len(above.cells) != width != len(rows[start].cells)  # below a whole row, it is a faulty one
+        set_apart = above.last_line + 1 < rows[at].line or above.cells[0].startswith("#") or narrow
         if set_apart and _Evidence(rows[at:]).is_plainly_header:
             start = at
             break
@@ -142,6 +148,7 @@ class _Evidence:
         numbers = [int(cell) for cell in first if cell.isdecimal() and len(cell) < 10]
         is_run = len(numbers) == self.figures > 1 and all(b == a + 1 for a, b in pairwise(numbers))
         self.counts_up = is_run and (len(numbers) > 3 or 1900 < numbers[0] < 2100)
+        self.counts_up |= _is_axis(first) and not any(map(_is_axis, below[:3]))
         if self.counts_up:
             self.figures = 0
 
@@ -149,3 +156,9 @@ class _Evidence:
     def is_plainly_header(self) -> bool:
         for_header = self.words_over_figures + self.new_among_repeats
         return for_header > (not self.words_over_figures) and not (self.recurring_words or self.figures)
+
+
+def _is_axis(cells: list[str]) -> bool:
+    """Many numbers in order, like the wavelengths that name the columns of spectra."""
+    numbers = [float(cell.replace(",", ".")) for cell in cells if _DECIMAL.fullmatch(cell)]
+    return len(numbers) >= 8 and {(a < b) - (a > b) for a, b in pairwise(numbers)} in ({1}, {-1})

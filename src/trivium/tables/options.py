@@ -1,6 +1,5 @@
 """The decisions about a file that a user can take out of our hands."""
 
-import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -47,7 +46,7 @@ class ReadOptions:
         for name, rule in _RULES.items():
             check_parameter("read_table", name, getattr(self, name), rule)
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"there is no encoding named {self.encoding!r}") from None
 

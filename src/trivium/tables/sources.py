@@ -130,7 +130,20 @@ def _read_json_lines(path: Path, options: ReadOptions) -> Grid:
     if not any(records.values()):
         raise ValueError("the table is empty")
     frame = pl.from_dicts(list(records.values()), infer_schema_length=None, strict=False)
+    _require_all_kept(frame, records, unit)
     return typed_grid(frame, np.array(list(records)), unit, "JSON" if is_array else "JSON Lines").tidy()
+
+
+def _require_all_kept(frame: pl.DataFrame, records: dict[int, Any], unit: str) -> None:
+    """Polars puts a null for a value that its column's type cannot hold, such as a number among objects."""
+    places = list(records)
+    for column in frame:
+        for row in column.is_null().arg_true():
+            if (value := records[places[row]].get(column.name)) is not None:
+                raise ValueError(
+                    f"{unit} {places[row]} has {quoted(str(value))} in {quoted(column.name)}, "
+                    f"which does not fit the column's other values"
+                )
 
 
 def typed_grid(frame: pl.DataFrame, lines: NDArray[np.intp], unit: str, description: str) -> Grid:
