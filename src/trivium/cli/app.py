@@ -4,6 +4,8 @@ Commands import the library inside their functions, so that `--help` does not wa
 They raise ValueError for bad input.
 """
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -48,7 +50,11 @@ def _report(level: str, message: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 for success, 1 for bad input and 2 for a wrong command line."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # The process is ours. The libraries' many objects are never garbage, and searching them is slow.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

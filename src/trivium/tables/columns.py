@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+import numpy as np
 import polars as pl
 
 from trivium._inputs.parameters import one_of
@@ -108,6 +109,8 @@ def _decide(values: pl.Series, wanted: Kind | None) -> Column:
     if values.null_count() == len(values):
         return Column(name, "ignore", "empty")
     filled = values.drop_nulls() if values.has_nulls() else values
+    if filled.dtype.is_float() and not wanted and _has_fractions(filled):
+        return Column(name, "number")
     distinct = filled.n_unique()
     if distinct == 1 and not wanted:
         return Column(name, "category") if values.has_nulls() else Column(name, "ignore", "constant")
@@ -121,6 +124,12 @@ def _decide(values: pl.Series, wanted: Kind | None) -> Column:
     if _is_id(filled, distinct):
         return Column(name, "ignore", "ID")
     return Column(name, "number" if native_kind(values) == "number" else "category")
+
+
+def _has_fractions(values: pl.Series) -> bool:
+    """Whether the first values already show a measurement, which spares counting the distinct ones."""
+    first = values.head(_SAMPLE_CELLS).to_numpy()
+    return bool((first > np.floor(first)).any() and first.min() < first.max())
 
 
 def _sample(values: pl.Series) -> pl.Series:

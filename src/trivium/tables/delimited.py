@@ -108,12 +108,14 @@ def parse_rows(
     # DuckDB takes UTF-8 with one kind of line end, so it reads a copy.
     body = scratch / "body.csv"
     with body.open("w", encoding="utf-8", newline="\n") as copy:
+        n_lines = 0
         for block in blocks:
             copy.write(_evened(block, dialect))
+            n_lines += block.count("\n")
     cells = _parse(database, body, dialect, layout)
     separators = _SEPARATOR_WORDS.get(dialect.separator, quoted(dialect.separator))
     description = f"{encoding.upper()} text separated by {separators}"
-    lines, spans = _line_numbers(body, cells)
+    lines, spans = _line_numbers(body, n_lines, cells)
     grid = Grid(cells, layout.lines_above + lines, "line", description)
     if dialect.separator == "\t" and (long := np.flatnonzero(spans > 1)).size:
         grid.notes.append(
@@ -225,8 +227,10 @@ def _find_fault(body: Path, dialect: Dialect, layout: Layout, complaint: str) ->
     )
 
 
-def _line_numbers(body: Path, cells: pl.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _line_numbers(body: Path, n_lines: int, cells: pl.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The line on which each row starts, and how many it takes. Empty lines do not count."""
+    if n_lines == len(cells):
+        return np.arange(1, n_lines + 1), np.ones(n_lines, np.intp)
     ends = np.flatnonzero(np.fromfile(body, np.uint8) == ord("\n"))
     filled = 1 + np.flatnonzero(np.diff(ends, prepend=-1) > 1)
     if len(filled) == len(cells):
