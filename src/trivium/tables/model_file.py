@@ -131,7 +131,7 @@ def rebuild(saved: SavedState) -> Any:
 
 
 def _saved_class(name: str) -> Any:
-    kind = getattr(trivium, name) if name in trivium.__all__ else None
+    kind = getattr(trivium, name) if name in dir(trivium) else None
     return kind if hasattr(kind, "_restore") else None
 
 
