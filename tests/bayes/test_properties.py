@@ -161,7 +161,7 @@ def test_a_refused_call_leaves_the_model_as_it_was(model):
         (lambda: model.partial_fit(X, [0, 1, 0, 2]), "do not exist in the initial classes"),
         (lambda: model.fit(X, y[:3]), "inconsistent numbers of samples"),
         (lambda: model.fit(X, y, [0] * 4), "non-zero"),
-        (lambda: model.fit(X, y, [1e308] * 4), "too large"),
+        (lambda: model.fit(X, y, [1e308] * 4), "Scale the weights down"),
         (lambda: model.fit(X[:0], []), "0 sample"),
         (lambda: model.explain(X), "one row"),
     ]:
