@@ -3,6 +3,8 @@
 import atexit
 import functools
 import logging
+import os
+from unittest import mock
 
 import dask.array as da
 from distributed import Client, LocalCluster, wait
@@ -11,14 +13,16 @@ from distributed import Client, LocalCluster, wait
 @functools.cache
 def client_of(n_workers: int) -> Client:
     """Worker processes of one thread each, on loopback."""
-    cluster = LocalCluster(
-        n_workers=n_workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        silence_logs=logging.CRITICAL,  # a heartbeat that crosses the shutdown is logged as an error
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    )
+    # Workers would inherit this process's limits, and a peer would then run more threads than there are cores.
+    with mock.patch.dict(os.environ, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1"):
+        cluster = LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            silence_logs=logging.CRITICAL,  # a heartbeat that crosses the shutdown is logged as an error
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        )
     client = Client(cluster, set_as_default=False)
     atexit.register(cluster.close)
     atexit.register(client.close)

@@ -14,7 +14,7 @@ TITLE = "Dask"
 
 def gaussian_fit():
     client = client_of(2)
-    X, y = table(client, 2_000_000, 32, 8)
+    X, y = table(client, 1_000_000, 32, 8)
 
     def dask_ml():
         from dask_ml.naive_bayes import GaussianNB
@@ -73,9 +73,9 @@ def workers(*shape):
 
 
 CASES = [
-    Case("GaussianNB fit, 2M × 32 in 8 partitions", gaussian_fit, 3),
+    Case("GaussianNB fit, 1M × 32 in 8 partitions", gaussian_fit, 3),
     Case("5-NN predict, 1M × 3 in 2 shards, 400k queries", partial(prediction, 1_000_000, 3, 400_000, 2), 3),
-    Case("5-NN predict, 400k × 32 in 4 shards, 4k queries", partial(prediction, 400_000, 32, 4000, 4), 3),
+    Case("5-NN predict, 200k × 32 in 4 shards, 3k queries", partial(prediction, 200_000, 32, 3000, 4), 3),
     Case("Two workers: 5-NN predict, 1M × 3, 1M queries", partial(workers, 1_000_000, 3, 1_000_000), 1.6),
-    Case("Two workers: 5-NN predict, 400k × 32, 20k queries", partial(workers, 400_000, 32, 20_000), 1.6),
+    Case("Two workers: 5-NN predict, 200k × 32, 10k queries", partial(workers, 200_000, 32, 10_000), 1.6),
 ]
