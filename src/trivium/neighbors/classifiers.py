@@ -144,7 +144,7 @@ class RadiusNeighborsClassifier(VotingClassifier, RadiusVoters):
         if isinstance(given, str) and given == "most_frequent":
             weights = [None] * n_outputs if self._row_weights is None else self._row_weights
             outputs = zip(self._classes, self._codes, weights, strict=True)
-            return [classes[np.bincount(codes, weight).argmax()] for classes, codes, weight in outputs]
+            return [classes[_first_largest(np.bincount(codes, weight))] for classes, codes, weight in outputs]
         labels = [given] * n_outputs if np.isscalar(given) else list(given)
         if len(labels) != n_outputs:
             raise ValueError(
@@ -173,6 +173,11 @@ class RadiusNeighborsClassifier(VotingClassifier, RadiusVoters):
                 message = f"Outlier label {label} is not in training classes, so outliers get probability 0 throughout."
                 warnings.warn(message, stacklevel=2)
         return shares
+
+
+def _first_largest(totals: np.ndarray) -> int:
+    """Totals that differ only by rounding are tied, as all are under balanced class weights."""
+    return int((totals >= totals.max() * (1 - 1e-9)).argmax())
 
 
 def _fits_among(label: Any, classes: np.ndarray) -> bool:
