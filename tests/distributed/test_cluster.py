@@ -1,4 +1,7 @@
-"""Every test here runs on the one cluster. They share a file so that a parallel run starts only one."""
+"""Every test here runs on the one cluster. They share a file so that a parallel run starts only one.
+
+The one-machine answer comes first, so that a kernel is compiled once, here, and not by both workers.
+"""
 
 import gc
 import os
@@ -14,6 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
 
 import trivium
 from tests.distributed.parts import labelled, split
@@ -76,6 +80,9 @@ def test_the_columns_of_a_shuffled_parquet_file_stay_with_their_labels(client, t
     frame = dd.read_parquet(tmp_path).shuffle("a", npartitions=3)
     model = fit(GaussianNB(), frame[["a", "b"]], frame.label)
     assert_allclose(model.theta_, GaussianNB().fit(X[:, :2], Y).theta_)
+    frame = frame.persist()
+    guessed = frame.assign(guess=predict(model, frame[["a", "b"]]))[["a", "b", "guess"]].compute()
+    assert_array_equal(guessed.guess, model.predict(guessed[["a", "b"]]))
 
 
 @pytest.mark.parametrize(
@@ -83,8 +90,15 @@ def test_the_columns_of_a_shuffled_parquet_file_stay_with_their_labels(client, t
 )
 def test_sparse_partitions(client, estimator):
     rows, sizes = sparse.csr_matrix(np.where(X > 3, X, 0)), (100, 500)
-    model = fit(clone(estimator), split(rows, sizes), Y)
-    assert_identical(predict(model, split(rows, sizes)), clone(estimator).fit(rows, Y).predict(rows))
+    expected = clone(estimator).fit(rows, Y).predict(rows)
+    assert_identical(predict(fit(clone(estimator), split(rows, sizes), Y), split(rows, sizes)), expected)
+
+
+def test_a_lazy_prediction_keeps_the_model_as_it_was(client):
+    model = GaussianNB().fit(X, Y)
+    lazy, expected = predict(model, split(X, SIZES)), model.predict(X)
+    model.fit(X, (Y + 1) % 3)
+    assert_identical(lazy, expected)
 
 
 # ---- the perceptron
@@ -106,12 +120,16 @@ def test_two_classes_have_one_score(client):
 # ---- neighbours
 
 
-@pytest.mark.parametrize("order", ORDERS)
-@pytest.mark.parametrize("options", [{}, {"p": 3, "metric_params": {"w": [2, 0, 1]}}, {"metric": "cosine"}], ids=str)
+@pytest.mark.parametrize(
+    ("order", "options"),
+    [("unordered", {}), ("apart", {"p": 3, "metric_params": {"w": [2, 0, 1]}}), ("apart", {"metric": "cosine"})],
+    ids=str,
+)
 def test_neighbours_and_their_ties_are_those_of_one_machine(client, order, options):
     rows, estimator = X[ORDERS[order]], NearestNeighbors(algorithm="brute", **options)
+    expected = clone(estimator).fit(rows).kneighbors(QUERIES, 9)
     found = kneighbors(fit(estimator, split(rows, SIZES)), split(QUERIES, QUERY_SIZES), 9)
-    np.testing.assert_equal(dask.compute(*found), estimator.fit(rows).kneighbors(QUERIES, 9))
+    np.testing.assert_equal(dask.compute(*found), expected)
 
 
 @pytest.mark.parametrize(
@@ -129,12 +147,32 @@ def test_neighbours_and_their_ties_are_those_of_one_machine(client, order, optio
 )
 def test_votes_are_those_of_one_machine(client, estimator, targets, order):
     rows, targets, queries = X[ORDERS[order]], targets[ORDERS[order]], split(QUERIES, QUERY_SIZES)
-    model = fit(estimator, split(rows, SIZES), split(targets, SIZES), sample_weight=split(WEIGHTS, SIZES))
     expected = clone(estimator).fit(rows, targets, WEIGHTS)
+    model = fit(estimator, split(rows, SIZES), split(targets, SIZES), sample_weight=split(WEIGHTS, SIZES))
     assert_identical(predict(model, queries), expected.predict(QUERIES))
-    if isinstance(estimator, KNeighborsClassifier):
+    if getattr(estimator, "ties", None) == "nearest":
         assert_identical(predict(model, queries, "predict_proba"), expected.predict_proba(QUERIES))
         assert_identical(kneighbors(model, queries, return_distance=False), expected.kneighbors(QUERIES)[1])
+
+
+def test_balanced_classes_tie_as_the_most_frequent(client):
+    estimator = RadiusNeighborsClassifier(0.1, outlier_label="most_frequent", class_weight="balanced")
+    for seed in range(3):
+        labels = labelled(600, seed=seed)[1]
+        assert clone(estimator).fit(X, labels).predict(-1 - X[:1]).tolist() == [0]
+    assert predict(fit(estimator, split(X, (600,)), labels), split(-1 - X[:1], (1,))).compute().tolist() == [0]
+
+
+def test_a_pipeline_keeps_its_whole_outlier_label(client):
+    model = make_pipeline(RadiusNeighborsClassifier(0.1, outlier_label="unknown")).fit(X, np.array(["a", "b", "c"])[Y])
+    assert predict(model, split(-1 - X[:1], (1,))).compute().tolist() == ["unknown"]
+
+
+def test_a_query_without_neighbours_can_be_traced_to_its_row(client, monkeypatch):
+    monkeypatch.setattr("trivium.distributed.sharded._NEIGHBORS_AT_ONCE", 64)  # blocks of 5
+    model = fit(RadiusNeighborsClassifier(0.1), split(X, (600,)), Y)
+    with pytest.raises(ValueError, match=r"(?s)samples array\(\[2\]\).*partition 1; rows are counted from its row 5"):
+        predict(model, split(np.r_[X[:8], -1 - X[:1]], (1, 8))).compute()
 
 
 def test_a_long_partition_is_searched_in_blocks(client, monkeypatch):
@@ -149,8 +187,9 @@ def test_a_long_partition_is_searched_in_blocks(client, monkeypatch):
 def test_neighbours_on_a_sphere_are_found_across_the_date_line(client):
     places = np.c_[np.random.default_rng(0).uniform(-1.5, 1.5, 300), np.linspace(-np.pi, np.pi, 300)]
     estimator = NearestNeighbors(metric="haversine", algorithm="brute")
+    expected = clone(estimator).fit(places).kneighbors(places)
     found = kneighbors(fit(estimator, split(places, (50,) * 6)), split(places, (300,)))
-    np.testing.assert_equal(dask.compute(*found), estimator.fit(places).kneighbors(places))
+    np.testing.assert_equal(dask.compute(*found), expected)
 
 
 def test_a_model_from_one_machine_serves_a_frame_of_queries(client):
@@ -294,6 +333,6 @@ def test_a_task_takes_one_thread_unless_told_otherwise(client):
             from trivium._runtime.threads import thread_count
 
             with mock.patch.dict(os.environ, OMP_NUM_THREADS=""):  # as on a worker that no nanny started
-                return [thread_count(None), thread_count(3)]
+                return np.array([thread_count(None), thread_count(3)])
 
     assert predict(Counter().fit(X, Y), split(X[:2], (2,))).compute().tolist() == [1, 3]

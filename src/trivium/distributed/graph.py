@@ -21,14 +21,15 @@ from trivium._runtime.threads import one_thread_by_default
 _FAN_IN = 8
 
 
-def _run(function: Callable[..., Any], partition: int | None, *args: Any) -> Any:
+def _run(function: Callable[..., Any], partition: int | None, first_row: int, *args: Any) -> Any:
     """A worker has a thread for each of its cores already."""
     try:
         with one_thread_by_default():
             return function(*args)
     except Exception as error:
         if partition is not None:
-            error.add_note(f"This is partition {partition}; rows are counted from its start.")
+            origin = f"row {first_row}" if first_row else "start"
+            error.add_note(f"This is partition {partition}; rows are counted from its {origin}.")
         raise
 
 
@@ -72,14 +73,16 @@ class Graph:
         self._tasks[key] = DataNode(key, value)
         return TaskRef(key)
 
-    def add(self, function: Callable[..., Any], *args: Any, partition: int | None = None) -> TaskRef:
-        """`function(*args)`. An error names `partition`, if it is given."""
+    def add(
+        self, function: Callable[..., Any], *args: Any, partition: int | None = None, first_row: int = 0
+    ) -> TaskRef:
+        """`function(*args)`. An error names `partition`, if it is given, and the row of it that the task starts at."""
         # The scheduler learns how long tasks take by the words that their names start with.
         name = getattr(function, "func", function).__name__.strip("_").replace("_", "")
-        return self._add((f"{name}-{self._token}", len(self._tasks)), function, partition, args)
+        return self._add((f"{name}-{self._token}", len(self._tasks)), function, partition, first_row, *args)
 
-    def _add(self, key: Any, function: Callable[..., Any], partition: int | None, args: Sequence[Any]) -> TaskRef:
-        self._tasks[key] = Task(key, _run, function, partition, *args)
+    def _add(self, key: Any, *args: Any) -> TaskRef:
+        self._tasks[key] = Task(key, _run, *args)
         return TaskRef(key)
 
     def reduce(self, merge: Callable[..., Any], parts: Sequence[TaskRef]) -> TaskRef:
@@ -97,7 +100,7 @@ class Graph:
         """The lazy array whose chunks are `function(*part)`. They have `rows` rows, and otherwise are as `like` is."""
         name = f"{name}-{self._token}"
         for at, part in enumerate(parts):
-            self._add((name, at, *[0] * (like.ndim - 1)), function, at, part)
+            self._add((name, at, *[0] * (like.ndim - 1)), function, at, 0, *part)
         return da.Array(self._whole(name), name, (rows, *((size,) for size in like.shape[1:])), meta=like)
 
     def _whole(self, name: str) -> HighLevelGraph:

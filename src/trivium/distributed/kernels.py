@@ -1,9 +1,8 @@
 """Kernels of the sharded search. Tasks call them by way of plain functions: a pickled kernel loses its disk cache."""
 
-import numpy as np
-
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._runtime.compile import kernel
+from trivium._runtime.hints import unsigned
 from trivium.neighbors.distances import spatial_distance
 from trivium.neighbors.metrics import Metric
 
@@ -26,8 +25,8 @@ def merge_runs(queries: Integers, distances: Doubles, rows: Integers, split: int
 
     Writes the places of each query's first k entries to `picks`, and returns how many there are.
     """
-    middle, end, one = np.uint64(split), np.uint64(len(queries)), np.uint64(1)
-    left, right = np.uint64(0), middle
+    middle, end, one = unsigned(split), unsigned(len(queries)), unsigned(1)
+    left, right = unsigned(0), middle
     n_picked, query, taken = 0, -1, 0
     for _ in range(len(queries)):
         from_left = right == end
@@ -37,7 +36,7 @@ def merge_runs(queries: Integers, distances: Doubles, rows: Integers, split: int
             )
             from_left = (queries[left] < queries[right]) | ((queries[left] == queries[right]) & is_nearer)
         at = left if from_left else right
-        left, right = left + np.uint64(from_left), right + one - np.uint64(from_left)
+        left, right = left + unsigned(from_left), right + one - unsigned(from_left)
         taken = taken + 1 if queries[at] == query else 1
         query, picks[n_picked] = queries[at], at
         n_picked += taken <= k

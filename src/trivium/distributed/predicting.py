@@ -1,5 +1,6 @@
 """Lazy predictions and neighbours, with a chunk for each partition of the queries."""
 
+import copy
 from functools import partial
 from typing import Any
 
@@ -39,7 +40,7 @@ def predict(model: Any, X: Any, method: str = "predict") -> da.Array:
         question = model._question(estimator._k() if isinstance(estimator, NearestVoters) else None, for_vote=True)
         blocks = model._answer(graph, X, question, partial(_elect, estimator, method, like))
         return graph.array(method, _stack, blocks, row_chunks(X), like)
-    shared = graph.constant(model)
+    shared = graph.constant(estimator)
     parts = [(shared, rows) for rows in graph.partitions(X)]
     return graph.array(method, partial(_apply, method, like), parts, row_chunks(X), like)
 
@@ -69,7 +70,7 @@ def kneighbors(model: Any, X: Any, n_neighbors: int | None = None, return_distan
     if isinstance(model, ShardedNeighbors):
         found = model._answer(graph, X, model._question(k, for_vote=False), partial(_tabulate, k))
     else:
-        shared = graph.constant(model)
+        shared = graph.constant(estimator)
         found = [
             [graph.add(_search_whole, shared, rows, k, partition=at)] for at, rows in enumerate(graph.partitions(X))
         ]
@@ -84,7 +85,8 @@ def _estimator(model: Any) -> Any:
     if isinstance(model, ShardedNeighbors):
         return model._model
     check_is_fitted(model)
-    return model
+    # The model may be fitted again before the result is computed. Fitting replaces arrays, so they can be shared.
+    return copy.copy(model)
 
 
 def _no_answers(model: Any, method: str) -> np.ndarray:
@@ -101,11 +103,16 @@ def _no_answers(model: Any, method: str) -> np.ndarray:
 
 
 def _apply(method: str, like: np.ndarray, model: Any, X: Any) -> np.ndarray:
-    return np.asarray(getattr(model, method)(X), like.dtype) if X.shape[0] else like
+    return _widened(getattr(model, method)(X), like) if X.shape[0] else like
 
 
 def _elect(model: Voters, method: str, like: np.ndarray, found: Candidates, n_queries: int) -> np.ndarray:
-    return np.asarray(vote(model, method, found, n_queries), like.dtype) if n_queries else like
+    return _widened(vote(model, method, found, n_queries), like) if n_queries else like
+
+
+def _widened(answers: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """Never narrowed: a pipeline may give an outlier's label that is longer than any of its classes."""
+    return np.asarray(answers, np.promote_types(answers.dtype, like.dtype))
 
 
 def _tabulate(k: int, found: Candidates, n_queries: int) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,9 @@ from trivium.distributed.kernels import measure_to_box
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.gauge import ROOM
 
+#: A weight beyond this, or its inverse, magnifies what underflow loses, so that a farther point may measure nearer.
+_TAME_WEIGHT = 1e40
+
 
 class Box(NamedTuple):
     """The least box around a shard's points, as the metric embeds them."""
@@ -24,6 +27,9 @@ class Box(NamedTuple):
     def around(cls, points: Any, metric: Metric | None) -> "Box | None":
         """None where a box bounds nothing: for sparse rows, and metrics that do not grow with each column's gap."""
         if metric is None or not metric.suits_tree or not isinstance(points, np.ndarray):
+            return None
+        weights = metric.weights[metric.weights > 0]
+        if ((weights > _TAME_WEIGHT) | (weights < 1 / _TAME_WEIGHT)).any():
             return None
         embedded = metric.embed(points)
         return cls(metric, embedded.min(axis=0).astype(np.float64), embedded.max(axis=0).astype(np.float64))

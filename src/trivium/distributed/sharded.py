@@ -10,7 +10,7 @@ from distributed import Future
 from sklearn.base import clone
 
 from trivium._inputs.arrays import Doubles, require_finite
-from trivium._inputs.batches import Batch, require_rows, take_census
+from trivium._inputs.batches import Batch, copy_columns, require_rows, take_census
 from trivium._inputs.parameters import check_parameters
 from trivium._inputs.weights import balancing_weights
 from trivium.distributed.batches import ClusterBatches
@@ -47,14 +47,10 @@ class ShardedNeighbors:
         self._n_voters = sum(outline.n_voters for outline in outlines)
         boxes = [outline.box for outline in outlines if outline.box]
         self._boxes = boxes if len(boxes) == len(shards) and lie_apart(boxes) else None
-        self.n_shards_, self.n_samples_fit_, self.n_features_in_ = (
-            len(shards),
-            model.n_samples_fit_,
-            model.n_features_in_,
-        )
-        vars(self).update(
-            {name: vars(model)[name] for name in ("classes_", "feature_names_in_") if name in vars(model)}
-        )
+        self.n_shards_, self.n_samples_fit_ = len(shards), model.n_samples_fit_
+        copy_columns(model, self)
+        if isinstance(model, VotingClassifier):
+            self.classes_ = model.classes_
 
     def __repr__(self) -> str:
         return f"<{self._model!r} on {self.n_samples_fit_:,} rows in {self.n_shards_} shards>"
@@ -75,14 +71,16 @@ class ShardedNeighbors:
 
         Every shard reports k rows for each query, so a partition that is known to be long is searched in blocks.
         """
-        step, answers = 1 + _NEIGHBORS_AT_ONCE // (question.k or _USUAL_BALL), []
+        step = 1 + _NEIGHBORS_AT_ONCE // (question.k or _USUAL_BALL)
+        answers: list[list[TaskRef]] = []
         for at, (rows, n_rows) in enumerate(zip(graph.partitions(X), row_chunks(X), strict=True)):
-            blocks = [graph.add(_read_queries, self._model, rows, question, self._boxes is not None, partition=at)]
-            if n_rows > step:
-                blocks = [graph.add(_block, *blocks, slice(start, start + step)) for start in range(0, n_rows, step)]
-            answers.append(
-                [graph.add(finish, self._find(graph, own, question), graph.add(_count_queries, own)) for own in blocks]
-            )
+            whole = graph.add(_read_queries, self._model, rows, question, self._boxes is not None, partition=at)
+            starts = range(0, n_rows, step) if n_rows > step else [0]
+            answers.append([])
+            for start in starts:
+                block = graph.add(_block, whole, slice(start, start + step)) if len(starts) > 1 else whole
+                found, n_queries = self._find(graph, block, question), graph.add(_count_queries, block)
+                answers[-1].append(graph.add(finish, found, n_queries, partition=at, first_row=start))
         return answers
 
     def _find(self, graph: Graph, queries: TaskRef, question: Question) -> TaskRef:
