@@ -13,7 +13,9 @@ from trivium.tables.candidates import MODELS, Rows, try_settings
 from trivium.tables.coding import Coding
 from trivium.tables.columns import decide_columns, features_of
 from trivium.tables.folds import assign_folds, copy_groups, stratified_sample
+from trivium.tables.options import ReadOptions
 from trivium.tables.predictor import Predictor
+from trivium.tables.reading import open_table
 
 
 @pytest.fixture(scope="module")
@@ -296,3 +298,10 @@ def test_sms(public_data):
     model = TableClassifier().fit(read_table(public_data("SMSSpamCollection")), "first")
     assert model.best_score_ >= 0.983
     assert model.trials_[model.best_model_].scores.recall[1] >= 0.9
+
+
+def test_labels_that_are_equal_only_as_numbers_are_not_merged(tmp_path):
+    path = tmp_path / "sections.csv"
+    path.write_text("x,section\n" + "0.5,1.1\n1.5,1.10\n2.5,2.1\n" * 5)
+    with pytest.raises(ValueError, match=r"'1\.1', '1\.10'.*--category"):
+        TableClassifier().fit(open_table(path, ReadOptions()), "section")

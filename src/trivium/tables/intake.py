@@ -11,6 +11,7 @@ from trivium.tables.frames import as_frame, as_labels, frame_type, is_frame
 from trivium.tables.names import find_column, match_names
 from trivium.tables.reading import Table, parse_cells
 from trivium.tables.schema import Schema
+from trivium.tables.target import require_one_spelling
 from trivium.tables.wording import counted, listed, quoted
 
 _ADVICE = "Make it a gap, or give the column another kind"
@@ -38,6 +39,8 @@ def training_rows(X: Any, y: Any, kinds: Mapping[Any, Kind]) -> tuple[Intake, Sc
     labels = _labels(frame, y)
     if _is_column(y):
         frame = frame.drop(pl.selectors.by_name(labels.name))
+        if isinstance(X, Table):
+            require_one_spelling(labels, X.grid.cells[labels.name])
         if named.get(labels.name) == "ignore":
             raise ValueError(f"the target {quoted(labels.name)} cannot be ignored")
         if not frame.width:

@@ -37,6 +37,18 @@ def encode_target(labels: pl.Series, n_rows: int | None = None) -> tuple[np.ndar
     return classes.to_numpy(), (labels.rank("dense").cast(pl.Int32) - 1).fill_null(NO_LABEL).to_numpy()
 
 
+def require_one_spelling(labels: pl.Series, cells: pl.Series) -> None:
+    """1.1 and 1.10 are one number, but may be two sections or codes."""
+    if not labels.dtype.is_float() or cells.dtype != pl.String or labels.n_unique() > _FEW_NUMBERS:
+        return
+    pairs = pl.DataFrame({"label": labels, "cell": cells}).filter(pl.col("label") % 1 != 0).unique().sort("cell")
+    if len(merged := pairs.filter(pl.col("label").is_duplicated())):
+        raise ValueError(
+            f"the target {quoted(labels.name)} spells one number in several ways: {listed(merged['cell'])}. "
+            f"If these are different classes, name the column with --category; if not, spell them alike"
+        )
+
+
 def match_labels(labels: pl.Series, classes: np.ndarray) -> Codes:
     """Each label's position among the classes, or NO_LABEL, or UNKNOWN_LABEL."""
     known, found = as_strings(pl.Series(classes.tolist())), as_strings(labels)
