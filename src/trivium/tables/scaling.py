@@ -47,7 +47,7 @@ class Spread:
         values = (values - centres) * known
         squares = np.einsum("ij,ij->j", values, values)
         seen = np.bincount(rows.flags[rows.flags != UNSEEN], minlength=rows.n_flags) > 0
-        rows_with = [np.bincount(words.indices, minlength=words.shape[1]) for words in rows.words]
+        rows_with: list[Integers] = [np.bincount(words.indices, minlength=words.shape[1]) for words in rows.words]
         return cls(len(values), counts, sizes, lows, highs, centres, squares, seen, rows_with)
 
     def merge(self, other: "Spread") -> "Spread":
