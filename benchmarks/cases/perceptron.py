@@ -136,9 +136,7 @@ CASES = [
     Case("Fit, the same in float32", fit(partial(dense, 2, dtype=np.float32), **FIVE_EPOCHS), target=3),
     Case("Fit, 200k × 50, 5 epochs, 10 classes", fit(partial(dense, 10), **FIVE_EPOCHS), target=6),
     Case("Fit, 200k × 50, 5 epochs, 10 classes, rows in order", fit_in_order, target=1.5),
-    Case(
-        "Fit, sparse 100k × 100k, 5 epochs, 20 classes", fit(partial(documents, 20, 100_000), **FIVE_EPOCHS), target=6
-    ),
+    Case("Fit, sparse 200k × 100k, 5 epochs, 20 classes", fit(partial(documents, 20), **FIVE_EPOCHS), target=6),
     Case("Fit, sparse 200k × 100k, 5 epochs, 2 classes", fit(partial(documents, 2), **FIVE_EPOCHS)),
     Case("Fit, 10k × 784, 5 epochs, 10 classes", fit(partial(dense, 10, 10_000, 784), **FIVE_EPOCHS)),
     Case("Fit with L2, 50k × 50, 5 epochs", fit(partial(dense, 2, 50_000), penalty="l2", **FIVE_EPOCHS)),
