@@ -20,6 +20,7 @@ from .perceptron.bound import mistake_bound as mistake_bound
 from .perceptron.descent import gradient_descent as gradient_descent
 from .perceptron.dual import DualPerceptron as DualPerceptron
 from .perceptron.primal import Perceptron as Perceptron
+from .tables.batched import scan_table as scan_table
 from .tables.classifier import TableClassifier as TableClassifier
 from .tables.model_file import load as load
 from .tables.model_file import save as save

@@ -4,19 +4,30 @@ from typing import Annotated
 
 from typer import Option
 
-from trivium.cli.shared import File, Json, Model, Reading, load_table_model, print_json, read, reads_tables, tell
+from trivium.cli.scanning import Files, Scheduler, scanned
+from trivium.cli.shared import (
+    Json,
+    Model,
+    Reading,
+    load_table_model,
+    print_json,
+    progress_bar,
+    reads_tables,
+    tell,
+)
 
 
 @reads_tables
 def evaluate(
     reading: Reading,
     model: Model,
-    file: File,
+    files: Files,
     target: Annotated[str | None, Option(metavar="COL", help="The labels, if not named as in training.")] = None,
     allow_unknown_labels: Annotated[
         bool, Option("--allow-unknown-labels", help="Count a label that training never saw as a wrong prediction.")
     ] = False,
     as_json: Json = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Score a model on a table with labels."""
     from trivium.cli.results import classes_sheet, percent, scores_json
@@ -24,8 +35,10 @@ def evaluate(
     from trivium.render.text import to_text
 
     classifier = load_table_model(model)
-    table = read(file, reading, like=classifier.schema_)
-    scores = classifier.evaluate(table, target, allow_unknown_labels=allow_unknown_labels)
+    with scanned(files, reading, scheduler, like=classifier.schema_) as table:
+        tell(table.summary(), *table.grid.notes)
+        with progress_bar() as progress:
+            scores = classifier.evaluate(table, target, allow_unknown_labels=allow_unknown_labels, progress=progress)
     if as_json:
         print_json({"model": classifier.best_model_, **scores_json(scores)})
     else:

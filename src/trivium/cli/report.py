@@ -12,6 +12,7 @@ from trivium.render.figures.charts import plot_accuracy_by_k
 from trivium.render.figures.style import BLUE, GREY, INK, RED, finish, inline_svg, label, offscreen_axes
 from trivium.render.html import templates
 from trivium.tables.atomic import atomic_write
+from trivium.tables.batched import BatchedTable
 from trivium.tables.classifier import TableClassifier
 from trivium.tables.reading import Table
 from trivium.tables.scores import Scores
@@ -20,7 +21,7 @@ from trivium.tables.search import Trial
 _MOST_COUNTS_SHOWN = 12  # classes, in the picture of the confusion matrix
 
 
-def write_report(path: Path, table: Table, model: TableClassifier) -> None:
+def write_report(path: Path, table: Table | BatchedTable, model: TableClassifier) -> None:
     comparison, *by_class = results.trials_sheet(model)
     page = (
         templates()

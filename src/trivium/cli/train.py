@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from trivium.cli.shared import File, Json, Reading, check_outputs, print_json, progress_bar, read, reads_tables, tell
+from trivium.cli.scanning import Files, Scheduler, scanned
+from trivium.cli.shared import Json, Reading, check_outputs, print_json, progress_bar, reads_tables, tell
 
 
 def _columns(purpose: str) -> Any:
@@ -15,7 +16,7 @@ def _columns(purpose: str) -> Any:
 @reads_tables
 def train(
     reading: Reading,
-    file: File,
+    files: Files,
     target: Annotated[str, Option(metavar="COL", help="The column to predict: a name, a position, first or last.")],
     model: Annotated[Literal["auto", "perceptron", "knn", "bayes"], Option(help="auto keeps the best.")] = "auto",
     out: Annotated[Path | None, Option(metavar="MODEL", help="Save the model.")] = None,
@@ -29,33 +30,37 @@ def train(
     date: Annotated[list[str] | None, _columns("of dates")] = None,
     text: Annotated[list[str] | None, _columns("of free text")] = None,
     ignore: Annotated[list[str] | None, _columns("to leave out")] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compare the models on a table by cross-validation, and keep the best."""
-    check_outputs([out, report], [file])
     from trivium.tables.columns import CELL_KINDS, Kind
     from trivium.tables.names import find_column
+    from trivium.tables.pieces import find_files
 
+    check_outputs([out, report], [*find_files(files)])
     flags: dict[Kind, Any] = {"number": number, "category": category, "date": date, "text": text, "ignore": ignore}
     kinds: dict[str, Kind] = {}
     for kind, columns in flags.items():
         for column in columns or ():
             if kinds.setdefault(column, kind) != kind:
                 raise ValueError(f"column {column!r} is given both --{kinds[column]} and --{kind}")
-    table = read(file, reading, kinds={column: CELL_KINDS[kind] for column, kind in kinds.items()})
-    try:
-        target = find_column(table.frame.columns, target)
-    except ValueError as error:
-        hint = "" if table.grid.has_header else " If the first row holds names, give --header."
-        raise ValueError(f"{error}{hint}") from None
+    with scanned(files, reading, scheduler, {column: CELL_KINDS[kind] for column, kind in kinds.items()}) as batches:
+        table = batches.whole() if len(batches.grids) == 1 else batches
+        tell(table.summary(), *table.grid.notes)
+        try:
+            target = find_column(table.grid.cells.columns, target)
+        except ValueError as error:
+            hint = "" if table.grid.has_header else " If the first row holds names, give --header."
+            raise ValueError(f"{error}{hint}") from None
 
-    from trivium.cli import results
-    from trivium.render.text import to_text
-    from trivium.tables.classifier import TableClassifier
-    from trivium.tables.model_file import save
+        from trivium.cli import results
+        from trivium.render.text import to_text
+        from trivium.tables.classifier import TableClassifier
+        from trivium.tables.model_file import save
 
-    classifier = TableClassifier(model, kinds=kinds or None, cv=folds, search_rows=search_rows, random_state=seed)
-    with progress_bar() as progress:
-        classifier.fit(table, target, progress)
+        classifier = TableClassifier(model, kinds=kinds or None, cv=folds, search_rows=search_rows, random_state=seed)
+        with progress_bar() as progress:
+            classifier.fit(table, target, progress)
     tell(*results.describe_columns(classifier), "")
     if out:
         save(classifier, out)

@@ -7,6 +7,7 @@ if not (find_spec("dask") and find_spec("distributed")):
 
 from trivium.distributed.predicting import kneighbors, predict
 from trivium.distributed.sharded import ShardedNeighbors
+from trivium.distributed.tables import scan_table
 from trivium.distributed.training import fit
 
-__all__ = ["ShardedNeighbors", "fit", "kneighbors", "predict"]
+__all__ = ["ShardedNeighbors", "fit", "kneighbors", "predict", "scan_table"]

@@ -38,7 +38,7 @@ def fit(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None, cli
             f"{type(estimator).__name__} cannot be fitted on a cluster. Naive Bayes, Perceptron and the neighbour "
             f"estimators with a fixed k or radius can."
         )
-    batches = ClusterBatches.of(client or _current_client(), X, y, sample_weight)
+    batches = ClusterBatches.of(client or current_client(), X, y, sample_weight)
     if isinstance(estimator, NaiveBayes):
         return fit_bayes_batches(estimator, batches)
     if isinstance(estimator, Perceptron):
@@ -46,7 +46,7 @@ def fit(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None, cli
     return fit_shards(estimator, batches, has_weights=sample_weight is not None)
 
 
-def _current_client() -> Client:
+def current_client() -> Client:
     try:
         return get_client()
     except ValueError:

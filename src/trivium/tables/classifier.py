@@ -1,7 +1,7 @@
 """From a table as it is to a chosen, fitted model."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,18 +16,22 @@ from trivium._inputs.labels import Codes
 from trivium._inputs.parameters import NONE, RANDOM_STATE, Rule, fitting, integer, one_of, real
 from trivium._inputs.state import SavedState
 from trivium.tables import notes
+from trivium.tables.answers import counted_outcomes, predicted_rows
+from trivium.tables.batched import BatchedTable, target_column
+from trivium.tables.batched_training import BatchedRows
 from trivium.tables.candidates import MODELS, Rows
 from trivium.tables.coding import Coding
-from trivium.tables.columns import CELL_KINDS, KIND, Column, Kind, decide_columns, features_of
+from trivium.tables.columns import CELL_KINDS, KIND, Column, Kind, features_of
+from trivium.tables.doubts import Doubts
 from trivium.tables.explaining import Explanation, explain_row
 from trivium.tables.folds import assign_folds, copy_groups, repeats_are_natural, stratified_sample
-from trivium.tables.intake import Intake, later_rows, training_rows
-from trivium.tables.outcomes import count_outcomes, score_outcomes, warn_of_unlabelled
+from trivium.tables.intake import Intake, later_rows
+from trivium.tables.outcomes import count_outcomes, merge_outcomes, score_outcomes
 from trivium.tables.predictor import Predictor
 from trivium.tables.schema import Schema
 from trivium.tables.scores import Scores
-from trivium.tables.search import Progress, affordable_rows, cross_validate
-from trivium.tables.target import NO_LABEL, encode_target
+from trivium.tables.search import LEAST_ROWS, Progress, affordable_rows, cross_validate, no_progress
+from trivium.tables.training import HeldRows
 from trivium.tables.wording import counted
 
 _KINDS = Rule(
@@ -111,54 +115,54 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : pandas, Polars or Arrow table, dict of columns, or 2-d array
+        X : pandas, Polars or Arrow table, dict of columns, 2-d array, or what `scan_table` gives
         y : array-like of shape (n_samples,), or the name or position from 1 of a column of X
         progress : callable, optional
             Called as the work goes on, with a description and the steps done and in all.
         """
         if y is None:
             raise ValueError("This TableClassifier estimator requires y to be passed, but the target y is None.")
-        table, self.schema_, kinds = training_rows(X, y, self.kinds or {})
-        self.n_features_in_ = table.frame.width
+        progress, random = progress or no_progress, check_random_state(self.random_state)
+        seed = int(random.randint(2**31 - 1))
+        rows = (
+            BatchedRows(X, target_column(y), self.kinds or {}, self.search_rows or LEAST_ROWS, seed, progress)
+            if isinstance(X, BatchedTable)
+            else HeldRows(X, y, self.kinds or {})
+        )
+        self.classes_, self.columns_, self.n_features_in_ = rows.classes, rows.columns, rows.frame.width
         self.__dict__.pop("feature_names_in_", None)
-        if table.has_names:
-            self.feature_names_in_ = np.array(table.frame.columns, object)
-        self.classes_, codes = encode_target(table.labels)
-        labelled = codes != NO_LABEL
-        if not labelled.all():
-            warn_of_unlabelled(int((~labelled).sum()), table.where(int(labelled.argmin())))
-        self.columns_ = decide_columns(table.frame.filter(labelled), kinds)
+        if rows.has_names:
+            self.feature_names_in_ = np.array(rows.frame.columns, object)
         if all(column.kind == "ignore" for column in self.columns_):
             reasons = ", ".join(f"{column.name!r} ({column.reason})" for column in self.columns_[:8])
             raise ValueError(f"no column is left to learn from. Set aside: {reasons}")
-        self.schema_ = self.schema_.ignoring({column.name for column in self.columns_ if column.kind == "ignore"})
+        self.schema_ = rows.schema.ignoring({column.name for column in self.columns_ if column.kind == "ignore"})
 
-        progress = progress or (lambda doing, done, total: None)
-        features, random = features_of(table.frame, self.columns_), check_random_state(self.random_state)
-        seed = int(random.randint(2**31 - 1))
-        self._search(features.filter(labelled), codes[labelled], random, seed, progress)
-        self.notes_ += notes.on_ids(table.frame, self.columns_)
+        self._search(rows, random, seed, progress)
+        self.notes_ += [*notes.on_ids(rows.frame, self.columns_), *rows.notes]
         best = max(self.trials_, key=lambda model: self.trials_[model].scores.accuracy)
         progress(f"Fitting {best} on all rows", 1, 1)
-        self._predictor = Predictor.fit(best, self.trials_[best].best_setting, features, codes, self.columns_, seed)
+        self._predictor = rows.fit(best, self.trials_[best].best_setting, seed)
         self.best_score_ = self.trials_[best].scores.accuracy
-        self._commonest = int(np.bincount(codes[labelled]).argmax())
+        self._commonest = int(rows.sizes.argmax())
         return self
 
     def _search(
-        self, features: pl.DataFrame, codes: Codes, random: np.random.RandomState, seed: int, progress: Progress
+        self, training: HeldRows | BatchedRows, random: np.random.RandomState, seed: int, progress: Progress
     ) -> None:
-        models, classes = MODELS if self.model == "auto" else (self.model,), self.classes_.tolist()
+        models, classes = training.affordable(MODELS if self.model == "auto" else (self.model,)), self.classes_.tolist()
+        features, codes = features_of(training.frame, self.columns_), training.codes
         coding = Coding.decide(features, self.columns_, with_words=False)
-        self.notes_ = [*notes.on_classes(classes, codes, self.cv), *notes.on_categories(coding)]
+        self.notes_ = [*notes.on_classes(classes, training.sizes, self.cv), *notes.on_categories(coding)]
         size = self.search_rows or affordable_rows(models, coding)
         if len(codes) > size:
             sample = stratified_sample(codes, size, random)
-            self.notes_.append(
-                f"The search and its scores used a sample of {len(sample):,} rows; "
-                f"the model is fitted on all {len(codes):,}."
-            )
             features, codes = features[sample], codes[sample]
+        if len(codes) < (n_rows := training.sizes.sum()):
+            self.notes_.append(
+                f"The search and its scores used a sample of {len(codes):,} rows; "
+                f"the model is fitted on all {n_rows:,}."
+            )
         coding = Coding.decide(features, self.columns_, with_words=self.model != "bayes")
         rows, folds = Rows(features, codes, self.columns_, coding), self._folds(features, codes, random)
         self.trials_ = cross_validate(models, rows, folds, classes, seed, progress)
@@ -203,23 +207,41 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         inputs = self._inputs(self._intake(X))
         return self._predictor.estimator.predict_proba(inputs)
 
-    def evaluate(self, X: Any, y: Any = None, *, allow_unknown_labels: bool = False) -> Scores:
+    def predict_batches(self, X: BatchedTable, progress: Progress | None = None) -> Iterator[pl.DataFrame]:
+        """What `trivium predict` writes, for each batch of a table from `scan_table`.
+
+        A frame has the rows as they were spelled, a `prediction`, and a `probability_LABEL` for each class unless the
+        model is a perceptron. Warnings come after the last batch.
+        """
+        check_is_fitted(self)
+        if not isinstance(X, BatchedTable):
+            raise TypeError(f"predict_batches takes what scan_table gives, not a {type(X).__name__}")
+        return predicted_rows(self, X, progress or no_progress)
+
+    def evaluate(
+        self, X: Any, y: Any = None, *, allow_unknown_labels: bool = False, progress: Progress | None = None
+    ) -> Scores:
         """Accuracy, the baseline, recall, precision and the confusion matrix on labelled rows.
 
         Parameters
         ----------
-        X : table
+        X : table, or what `scan_table` gives
         y : array-like of shape (n_samples,), or a column of X; by default the one that was the target in training
         allow_unknown_labels : bool, default=False
             A label that training never saw is most often a known one spelled another way, and so an error.
             With True, its rows count as wrongly predicted.
+        progress : callable, optional
+            As for `fit`; called for each batch.
         """
         check_is_fitted(self)
         y = self.schema_.target if y is None else y
         if y is None:
             raise ValueError("the labels had no name in training, so name their column (y, or --target)")
-        table = self._intake(X, y)
-        outcomes = count_outcomes(table, self._predictor.estimator.predict(self._inputs(table)))
+        if isinstance(X, BatchedTable):
+            outcomes = reduce(merge_outcomes, counted_outcomes(self, X, target_column(y), progress or no_progress))
+        else:
+            table = self._intake(X, y)
+            outcomes = count_outcomes(table, self._predictor.estimator.predict(self._inputs(table)))
         return score_outcomes(outcomes, self.classes_, self._commonest, allow_unknown_labels)
 
     def explain(self, row: Any) -> Explanation:
@@ -236,12 +258,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _intake(self, X: Any, y: Any = None) -> Intake:
         check_is_fitted(self)
+        if isinstance(X, BatchedTable):
+            raise TypeError("a table in batches may have more answers than memory holds, so use predict_batches")
         return later_rows(X, y, self.schema_, self.columns_, by_name=hasattr(self, "feature_names_in_"))
 
+    def _reconciled(self, table: Intake) -> tuple[pl.DataFrame, Doubts]:
+        return self._predictor.coding.reconcile(features_of(table.frame, self.columns_))
+
     def _features(self, table: Intake) -> pl.DataFrame:
-        features, doubts = self._predictor.coding.reconcile(features_of(table.frame, self.columns_))
-        for doubt in doubts:
-            warnings.warn(doubt, stacklevel=4)
+        features, doubts = self._reconciled(table)
+        doubts.warn()
         return features
 
     def _inputs(self, table: Intake) -> Any:

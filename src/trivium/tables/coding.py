@@ -5,7 +5,7 @@ A `Coding` is decided once from training rows and then applied to any batch.
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -20,8 +20,9 @@ from trivium._inputs.state import SavedState
 from trivium._inputs.tokens import tokenize
 from trivium.tables import limits
 from trivium.tables.columns import Column, Kind
+from trivium.tables.doubts import Doubts
 from trivium.tables.schema import TEXT
-from trivium.tables.wording import counted, listed, quoted
+from trivium.tables.wording import quoted
 
 UNSEEN = -1
 _MOST_WORDS = 100_000  # of one column; the rarest go
@@ -141,9 +142,9 @@ class Coding:
             numbers, np.array(flags, np.int32).reshape(len(flags), len(features)).T.copy(), self.n_flags, words
         )
 
-    def reconcile(self, features: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-        """New rows with their categories spelled as in training, and warnings of what training never saw."""
-        respelled, doubts = [], []
+    def reconcile(self, features: pl.DataFrame) -> tuple[pl.DataFrame, Doubts]:
+        """New rows with their categories spelled as in training, and what training never saw."""
+        respelled, doubts = [], Doubts()
         for name, known in self.categories.items():
             values = features[name]
             strange = values.filter(~values.is_in(known))
@@ -152,29 +153,10 @@ class Coding:
                 spelling = {value: by_loose.get(_loose_value(value)) for value in strange.unique().sort()}
                 respelled.append(values.replace({value: same for value, same in spelling.items() if same}))
                 if unseen := [value for value, same in spelling.items() if not same]:
-                    rows = counted(int(strange.is_in(unseen).sum()), "row")
-                    doubts.append(
-                        f"column {quoted(name)} has categories not seen in training, in {rows}: {listed(unseen, 5)}"
-                    )
-        if far := list(self._far_columns(features)):
-            more = f"; and so has {counted(len(far) - 5, 'more column')}" if len(far) > 5 else ""
-            doubts.append(f"{'; '.join(far[:5])}{more}. Are the units the same?")
+                    doubts.note_categories(name, unseen, int(strange.is_in(unseen).sum()))
+        for name, extent in zip(self.numbers, self.extents.tolist(), strict=True):
+            doubts.note_numbers(name, features[name].to_numpy(), *extent)
         return features.with_columns(respelled), doubts
-
-    def _far_columns(self, features: pl.DataFrame) -> Iterator[str]:
-        for name, (low, high, size) in zip(self.numbers, self.extents.tolist(), strict=True):
-            values, reach = features[name].to_numpy(), high / 2 - low / 2
-            far = (values < low - reach) | (values > high + reach)
-            # A change to a larger unit shrinks values toward 0, which may be well within reach.
-            if low > reach / 500:
-                far |= (values > 0) & (values < low / 10)
-            elif np.count_nonzero(abs(values) > 0) >= 30 and not (abs(values) > size / 100).any():
-                far |= abs(values) > 0
-            if far.any():
-                yield (
-                    f"column {quoted(name)} has values far outside the trained range of {low:g} to {high:g}, "
-                    f"such as {values[far][0]:g}, in {counted(int(far.sum()), 'row')}"
-                )
 
     def state(self) -> dict[str, Any]:
         gaps = set(self.with_gaps)

@@ -17,8 +17,11 @@ def stratified_sample(codes: Codes, size: int, random: np.random.RandomState) ->
     shuffled = random.permutation(len(codes))
     by_class = shuffled[np.argsort(codes[shuffled].astype(np.int16), kind="stable")]
     place_in_class = np.arange(len(codes)) - np.repeat(np.cumsum(counts) - counts, counts)
-    quotas = np.maximum(np.round(counts * (size / len(codes))), 5)
-    return np.sort(by_class[place_in_class < np.repeat(quotas, counts)])
+    return np.sort(by_class[place_in_class < np.repeat(class_quotas(counts, size), counts)])
+
+
+def class_quotas(counts: Integers, size: int) -> Integers:
+    return np.clip(np.round(counts * (size / counts.sum())), 5, counts).astype(np.int64)
 
 
 def copy_groups(features: pl.DataFrame) -> Integers:

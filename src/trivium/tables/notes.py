@@ -19,8 +19,8 @@ _LEAST_ROWS = 20  # with fewer, some column fits the labels by chance
 _GIVEAWAY_ERRORS = 0.01
 
 
-def on_classes(classes: list[Any], codes: Codes, n_folds: int) -> Iterator[str]:
-    if rare := [label for label, count in zip(classes, np.bincount(codes), strict=True) if count < n_folds]:
+def on_classes(classes: list[Any], sizes: Integers, n_folds: int) -> Iterator[str]:
+    if rare := [label for label, count in zip(classes, sizes, strict=True) if count < n_folds]:
         yield (
             f"{counted(len(rare), 'class has', 'classes have')} fewer than {n_folds} rows, "
             f"too few to score well: {listed(rare, 5)}."

@@ -1,5 +1,6 @@
 """Coded rows as the matrix that a perceptron or k-NN takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -33,7 +34,7 @@ class Spread:
     centres: Doubles
     squares: Doubles
     flags_seen: np.ndarray
-    rows_with: list[Integers]
+    rows_with: Sequence[Integers]
 
     @classmethod
     def of(cls, rows: Coded) -> Self:

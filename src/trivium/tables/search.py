@@ -14,7 +14,7 @@ from trivium.tables.scores import Scores
 #: Called with what is being done, and the steps done and in all.
 Progress = Callable[[str, int, int], None]
 
-_MOST_ROWS, _LEAST_ROWS = 50_000, 5_000
+MOST_ROWS, LEAST_ROWS = 50_000, 5_000
 _NEIGHBOR_WORK = 1e10  # rows × rows × columns, of one search
 
 
@@ -33,12 +33,16 @@ class Trial:
     accuracies: Doubles
 
 
+def no_progress(doing: str, done: int, total: int) -> None:
+    """The `Progress` for when nobody watches."""
+
+
 def affordable_rows(models: Sequence[str], coding: Coding) -> int:
     """How many rows a search can take and still end in seconds."""
     if "knn" not in models:
-        return _MOST_ROWS
+        return MOST_ROWS
     width = len(coding.numbers) + min(coding.n_flags, 16 * len(coding.categories) + 1) + 32 * len(coding.words)
-    return int(np.clip(round(np.sqrt(_NEIGHBOR_WORK / width), -3), _LEAST_ROWS, _MOST_ROWS))
+    return int(np.clip(round(np.sqrt(_NEIGHBOR_WORK / width), -3), LEAST_ROWS, MOST_ROWS))
 
 
 def cross_validate(

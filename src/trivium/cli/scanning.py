@@ -1,0 +1,65 @@
+"""What `train`, `predict` and `evaluate` share: tables in any number of files, read here or on a cluster."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from trivium.cli.shared import Reading, progress_bar, tell
+
+if TYPE_CHECKING:
+    from trivium.tables.batched import BatchedTable, Place
+    from trivium.tables.schema import Schema
+
+Files = Annotated[
+    list[str],
+    Argument(
+        metavar="FILE...",
+        help="CSV, TSV, Excel, Parquet or JSON Lines; - for standard input. Several files or a glob are one table.",
+    ),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, whose workers can read the files.")
+]
+
+
+@contextmanager
+def scanned(
+    files: list[str],
+    reading: Reading,
+    scheduler: str | None,
+    kinds: Mapping[str, Any] | None = None,
+    like: "Schema | None" = None,
+) -> Iterator["BatchedTable"]:
+    from trivium.tables.batched import open_batches
+    from trivium.tables.options import ReadOptions
+
+    options = ReadOptions(**reading)
+    with _cluster(scheduler) as place:
+        with progress_bar() as progress:
+            table = open_batches(files, options, kinds, like, progress=progress, place=place)
+        yield table
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator["Place | None"]:
+    if address is None:
+        yield None
+        return
+    if not address.strip():
+        raise ValueError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
+    try:
+        from trivium.distributed.tables import ClusterStore
+    except ModuleNotFoundError as error:
+        raise ValueError(str(error)) from None
+    from distributed import Client, KilledWorker
+
+    with Client(address, set_as_default=False) as client:
+        if not client.nthreads():
+            tell(f"Waiting for a worker to join {address}.")
+        try:
+            yield partial(ClusterStore.of_pieces, client)
+        except KilledWorker as error:
+            raise OSError(f"workers keep dying on this table; they may lack memory. {error}") from None
