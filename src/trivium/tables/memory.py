@@ -19,7 +19,7 @@ def for_knn(sample: pl.DataFrame, columns: Sequence[Column], n_rows: int) -> int
     coding = Coding.decide(sample, columns, with_words=False)
     flags = len(coding.categories) + len(coding.with_gaps) if is_sparse("knn", coding, n_rows) else coding.n_flags
     texts = bytes_in(sample.select(pl.selectors.by_name(coding.words)))
-    row_bytes = (3 * bytes_in(sample) + 8 * texts) / len(sample) + 40 * len(coding.numbers) + 12 * flags + 64
+    row_bytes = (3 * bytes_in(sample) + 8 * texts) / len(sample) + 24 * len(coding.numbers) + 12 * flags + 64
     return int(n_rows * row_bytes)
 
 
