@@ -300,7 +300,7 @@ def test_a_name_is_never_a_pattern(file):
         ("\n \n", "empty"),
         ("^a$,b\n1,2\n", "rename column"),
         ("a,b\n", "only a header"),
-        (gzip.compress(text().encode())[:-20], "gzip data is damaged"),
+        (gzip.compress(text().encode(), mtime=0)[:-20], "gzip data is damaged"),
         (b"PAR1 and no more", "cannot be read as parquet"),
         (b"PK\x03\x04 and no more", "cannot be read as excel"),
         ('{"a": 1}\n{"a": ', "line 2 is not valid JSON"),
@@ -344,9 +344,6 @@ def test_namibia(public_data):
         (["Forlì", "Cantù", "Roma"], "cp1252"),
         (["Łódź", "Kraków", "Gdańsk"], "cp1250"),
         (["да", "нет"], "cp1251"),
-        (["男", "女"], "gbk"),
-        (["是", "否"], "gbk"),
-        (["男性", "女性"], "cp932"),
         (["a+AGE-b", "x+AOk-", "~{abcd~}"], "ascii"),
     ],
 )

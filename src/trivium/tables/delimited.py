@@ -55,19 +55,11 @@ class Dialect:
 def open_text(path: Path, encoding: str | None) -> TextIO:
     if encoding is None:
         with path.open("rb") as file:
-            encoding = _likeliest_encoding(file.read(4 * _BLOCK))
+            top = file.read(4 * _BLOCK)
+        encoding = chardet.detect(top, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=4 * _BLOCK)["encoding"]
         if encoding is None:
             raise ValueError("this is not text, Excel or Parquet. If it is text, give its --encoding")
     return path.open(encoding="utf-8" if encoding == "ascii" else encoding)
-
-
-def _likeliest_encoding(top: bytes) -> str | None:
-    """chardet expects prose, which digits and repeats drown, so it gets each cell beyond ASCII once."""
-    if b"\0" not in top:  # else it is UTF-16 or UTF-32, or not text
-        top = b" ".join(cell for cell in dict.fromkeys(re.split(rb"[,;\t\r\n]", top)) if not cell.isascii())
-    guesses = chardet.detect_all(top, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB)
-    # A lone £ or é fits many code pages, and Excel's Western one is by far the commonest.
-    return max(guesses, key=lambda guess: guess["confidence"] * (1 + (guess["encoding"] == "Windows-1252")))["encoding"]
 
 
 def read_delimited(path: Path, scratch: Path, options: ReadOptions, known_names: Collection[str]) -> Grid:
