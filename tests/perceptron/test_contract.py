@@ -116,7 +116,7 @@ def test_state_restores_the_model(model):
     X, y = noisy(30, 30, 3)
     copy = restored(model.set_params(**QUICK).fit(X, y))
     assert_array_equal(copy.decision_function(X), model.decision_function(X))
-    assert vars(copy).keys() == vars(model).keys()
+    assert vars(copy).keys() == vars(model).keys() - {"_fitted_with"}  # which `load` adds
     with pytest.raises(DamagedModelError, match="intercept"):
         restored(model, intercept=np.zeros(2))
 

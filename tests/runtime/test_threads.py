@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -39,13 +38,13 @@ def test_an_error_on_another_thread_reaches_the_caller():
 
 
 def test_ctrl_c_stops_every_thread_after_its_current_block():
-    started, interrupted = [], threading.Event()
+    started, interrupted, caller = [], threading.Event(), threading.current_thread()
 
     def task(start, stop):
         started.append(start)
-        if threading.current_thread() is threading.main_thread():
+        if threading.current_thread() is caller:
             interrupted.set()
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt
         interrupted.wait(60)
 
     with pytest.raises(KeyboardInterrupt):

@@ -199,3 +199,41 @@ def test_calls_that_need_a_whole_table_say_so(scanned):
     model = TableClassifier("bayes", cv=2).fit(mixed_table(60), "tree")
     with pytest.raises(TypeError, match="predict_batches"):
         model.predict(scanned)
+
+
+def test_two_spellings_of_a_label_are_found_across_batches(tmp_path):
+    (tmp_path / "a.csv").write_text("x,section\n" + lines("{0},1.1\n") + lines("{0},2.5\n"))
+    (tmp_path / "b.csv").write_text("x,section\n" + lines("{0},1.10\n"))
+    with pytest.raises(ValueError, match="spells one number in several ways"):
+        TableClassifier("bayes").fit(scan_table(tmp_path / "*.csv"), "section")
+
+
+@pytest.mark.parametrize(("first", "second"), [([2**60 + 1], [1.5]), ([True], ["True"])])
+def test_files_whose_types_would_change_a_value_are_refused(first, second, tmp_path):
+    for name, values in {"a": first, "b": second}.items():
+        pl.DataFrame({"x": values}).write_parquet(tmp_path / f"{name}.parquet")
+    with pytest.raises(ValueError, match=r"column 'x' is .* in .*a\.parquet"):
+        scan_table(tmp_path / "*.parquet")
+
+
+def test_a_later_file_that_is_read_another_way_is_named(tmp_path):
+    for name, encoding in {"a": "utf-8", "b": "utf-16"}.items():
+        (tmp_path / f"{name}.csv").write_text("x,word\n" + lines("{0},café\n"), encoding)
+    with pytest.warns(UserWarning, match=r"b\.csv is UTF-16"):
+        scan_table(tmp_path / "*.csv")
+
+
+def test_a_number_column_with_one_value_in_the_sample_stays_a_number(tmp_path, monkeypatch):
+    monkeypatch.setattr(batched_training, "SAMPLE_ROWS", 20)
+    refunds = [0, None] * 1000
+    refunds[1001], refunds[1501] = 12.5, 7.25
+    columns = {"x": np.arange(2000) % 7, "refund": pl.Series(refunds, strict=False), "y": ["a", "b"] * 1000}
+    pl.DataFrame(columns).write_csv(tmp_path / "t")
+    model = TableClassifier("bayes").fit(scan_table(tmp_path / "t", batch_bytes=2000), "y")
+    assert [column.kind for column in model.columns_] == ["number", "number"]
+
+
+def test_parquet_batches_are_sized_by_the_widest_rows(tmp_path):
+    pl.DataFrame({"say": [None] * 3000 + ["x" * 1000] * 3000, "n": range(6000)}).write_parquet(tmp_path / "t")
+    sizes = scan_table(tmp_path / "t", batch_bytes=500_000).grids.each(lambda grid: grid.cells.estimated_size())
+    assert max(sizes) <= 500_000

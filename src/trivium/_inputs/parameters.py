@@ -10,6 +10,8 @@ import numpy as np
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+_READ_WHEN_PREDICTING = {"n_jobs", "n_neighbors", "radius", "ties", "weights"}
+
 
 class InvalidParameterError(ValueError, TypeError):
     """Both a ValueError and a TypeError, as scikit-learn's is."""
@@ -81,7 +83,9 @@ def check_parameters(estimator: Any) -> None:
 
 
 def note_parameters(estimator: Any) -> None:
-    estimator._fitted_with = {name: getattr(estimator, name) for name in estimator._rules}
+    """Keep the values of those that shape a fit."""
+    names = (name for name in estimator._rules if name not in _READ_WHEN_PREDICTING)
+    estimator._fitted_with = {name: getattr(estimator, name) for name in names}
 
 
 def changed_parameters(estimator: Any) -> list[str]:

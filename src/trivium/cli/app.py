@@ -6,6 +6,7 @@ They raise ValueError for bad input.
 
 import atexit
 import gc
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -55,6 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The process is ours. The libraries' many objects are never garbage, and searching them is slow.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that temporary files are removed
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

@@ -26,7 +26,7 @@ from trivium.tables.schema import Schema
 from trivium.tables.search import Progress, no_progress
 from trivium.tables.sources import Source, read_as, source_name
 from trivium.tables.store import LocalStore, Store
-from trivium.tables.wording import counted, listed
+from trivium.tables.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from trivium.tables.classifier import TableClassifier
@@ -168,7 +168,9 @@ def open_batches(
         else:
             cells = _spread_cells(grids.watched("Finding the columns' types", progress), outlines, columns)
             grid = replace(outlines[0].grid, cells=cells)
+        forms = {outline.grid.description: outline.grid.file for outline in reversed(outlines)}
         grid.notes = merged_notes(outline.grid.notes for outline in outlines)
+        grid.notes += [f"{file} is {form}." for form, file in forms.items() if form != grid.description]
         typing = Typing.decide(grid, options, kinds, like)
     grids = grids.watched("", no_progress)
     if place:  # a worker that dies has its pieces read again, so the unpacked files last as long as the batches
@@ -233,6 +235,14 @@ def _common_columns(outlines: list[_Outline]) -> pl.Schema:
 def _aligned(columns: pl.Schema, grid: Grid) -> Grid:
     if grid.cells.schema == columns:
         return replace(grid, notes=[])
+    for name, dtype in columns.items():
+        own = grid.cells[name]
+        is_rounded = own.dtype.is_integer() and dtype.is_float() and (own.cast(dtype).abs() >= 2**53).any()
+        if is_rounded or (own.dtype == pl.Boolean and dtype == pl.String):
+            raise ValueError(
+                f"column {quoted(name)} is {own.dtype} in {grid.file} and {dtype} in another file, "
+                f"which would change its values. Give it one type in all of them"
+            )
     with read_as("one table"):
         cells = [as_strings(grid.cells[n]) if t == pl.String else grid.cells[n].cast(t) for n, t in columns.items()]
     return replace(grid, cells=pl.DataFrame(cells), notes=[])

@@ -35,7 +35,7 @@ from trivium.tables.reading import Table
 from trivium.tables.scaling import Scaling, Spread
 from trivium.tables.search import Progress
 from trivium.tables.store import Store
-from trivium.tables.target import NO_LABEL, encode_target
+from trivium.tables.target import NO_LABEL, encode_target, require_one_spelling
 
 SAMPLE_ROWS = 100_000
 
@@ -50,6 +50,8 @@ class _Values(NamedTuple):
     labels: pl.Series
     first_unlabelled: str | None
     notes: list[str]
+    #: Each fractional label with the ways that it is written.
+    spellings: list[tuple[float, str]]
 
 
 class _Labelled(NamedTuple):
@@ -83,6 +85,9 @@ class BatchedRows:
         tallies = [outline.frame.with_columns(batch=at) for at, outline in enumerate(outlines)]
         tally = pl.concat(tallies, how="vertical_relaxed").drop_nulls()
         labels = tally["label"].alias(outlines[0].labels.name)
+        if spellings := [pair for outline in outlines for pair in outline.spellings]:
+            numbers, cells = zip(*spellings, strict=True)
+            require_one_spelling(pl.Series(labels.name, numbers), pl.Series(cells))
         self.classes, codes = encode_target(labels, int(tally["rows"].sum()))
         counts = np.zeros((len(outlines), len(self.classes)), np.int64)
         np.add.at(counts, (tally["batch"].to_numpy(), codes), tally["rows"].to_numpy())
@@ -100,13 +105,19 @@ class BatchedRows:
         return self._batches.watched(doing, self._progress)
 
     def _decide_columns(self, kinds: Mapping[str, Kind]) -> list[Column]:
-        """A column that is blank in the sample is judged with rows that show otherwise, if there are any."""
+        """A column with one value or none in the sample is judged with rows that show otherwise, if there are any."""
         columns = decide_columns(self.frame, kinds)
-        blank = [column.name for column in columns if column.reason in ("empty", "constant")]
+        blank = [
+            column.name
+            for column in columns
+            if column.reason in ("empty", "constant")
+            or (column.kind == "category" and self.frame[column.name].drop_nulls().n_unique() == 1)
+        ]
         if not blank or len(self.codes) == self.sizes.sum():
             return columns
         most = 1 + _WITNESSES // len(self._batches)
-        others = self._pass("Checking the blank columns").each(partial(_unlike, self.frame[blank].head(1), most))
+        usual = self.frame[blank].select(pl.all().drop_nulls().first())
+        others = self._pass("Checking the blank columns").each(partial(_unlike, usual, most))
         shown = decide_columns(_joined([_Labelled(self.frame, self.codes), *others]).frame, kinds)
         return [again if column.name in blank else column for column, again in zip(columns, shown, strict=True)]
 
@@ -151,7 +162,11 @@ def _values(parse: Callable[[Grid], Table], target: str | int, grid: Grid) -> _V
     table = parse(grid)
     rows, _, _ = training_rows(table, target, {})
     unlabelled = rows.labels.is_null().arg_true()
-    return _Values(rows.frame, rows.labels, rows.where(unlabelled[0]) if len(unlabelled) else None, table.grid.notes)
+    first_unlabelled = rows.where(unlabelled[0]) if len(unlabelled) else None
+    cells, spellings = table.grid.cells[rows.labels.name], []
+    if rows.labels.dtype.is_float() and cells.dtype == pl.String:
+        spellings = pl.DataFrame({"label": rows.labels, "cell": cells}).drop_nulls().unique().rows()
+    return _Values(rows.frame, rows.labels, first_unlabelled, table.grid.notes, spellings)
 
 
 def _outline(values: _Values) -> _Values:
@@ -190,8 +205,11 @@ def _picked(batch: _Labelled, places: Integers) -> _Labelled:
 
 def _unlike(usual: pl.DataFrame, most: int, batch: _Labelled) -> _Labelled:
     batch = batch.known()
-    rows = [batch.frame[cell.name].ne_missing(cell).arg_true().head(most).to_numpy() for cell in usual]
-    return batch.only(np.unique(np.concatenate(rows)))
+    rows = []
+    for cell in usual:
+        is_gap = batch.frame[cell.name].is_null()
+        rows += [(batch.frame[cell.name].ne_missing(cell) & ~is_gap).arg_true().head(most), is_gap.arg_true().head(1)]
+    return batch.only(pl.concat(rows).unique().sort().to_numpy())
 
 
 def _joined(batches: Sequence[_Labelled]) -> _Labelled:

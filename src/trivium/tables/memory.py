@@ -26,7 +26,10 @@ def for_knn(sample: pl.DataFrame, columns: Sequence[Column], n_rows: int) -> int
 def free() -> int:
     """The bytes that this process may still take: of the machine's, its container's and its own allowance."""
     process = psutil.Process()
-    caps = [int(text) for path in _CONTAINER_LIMITS if path.is_file() and (text := path.read_text().strip()) != "max"]
+    used = process.memory_info()
+    caps = (path.read_text().strip() for path in _CONTAINER_LIMITS if path.is_file())
+    room = [psutil.virtual_memory().available, *(int(cap) - used.rss for cap in caps if cap != "max")]
     if hasattr(psutil, "RLIMIT_AS"):
-        caps += [cap for kind in (psutil.RLIMIT_AS, psutil.RLIMIT_DATA) if (cap := process.rlimit(kind)[0]) > 0]
-    return max(0, min([psutil.virtual_memory().available, *(cap - process.memory_info().rss for cap in caps)]))
+        taken = {psutil.RLIMIT_AS: used.vms, psutil.RLIMIT_DATA: used.data}
+        room += [cap - size for kind, size in taken.items() if (cap := process.rlimit(kind)[0]) > 0]
+    return max(0, min(room))

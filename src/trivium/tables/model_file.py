@@ -24,7 +24,6 @@ from trivium.tables.archive import MANIFEST, check_archive, decoded, write_archi
 from trivium.tables.atomic import atomic_write
 
 FORMAT = 1
-_READ_WHEN_PREDICTING = {"n_jobs", "n_neighbors", "radius", "ties", "weights"}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -70,6 +69,15 @@ def load(path: str | os.PathLike[str]) -> Any:
     ------
     ValueError
         If the file is damaged, oversized, or of a newer format.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from trivium import KDTree, load, save
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(KDTree([[0, 0], [3, 4]]), f"{folder}/tree.trivium")
+    ...     load(f"{folder}/tree.trivium").query_ball_point([3, 3], 1)
+    [1]
     """
     with Path(path).open("rb") as file:
         try:
@@ -99,7 +107,7 @@ def describe(model: Any) -> dict[str, Any]:
 
     check_is_fitted(model)
     # Loading derives the model from its parameters again, so it would not be the one that was saved.
-    if stale := [name for name in changed_parameters(model) if name not in _READ_WHEN_PREDICTING]:
+    if stale := changed_parameters(model):
         raise ValueError(f"{', '.join(stale)} changed after this {name} was fitted. Fit it again before saving")
     names = getattr(model, "feature_names_in_", None)
     return {

@@ -151,8 +151,10 @@ def _scan(path: Path) -> pl.LazyFrame:
 
 def _cut_parquet(path: Path, batch_bytes: int) -> Iterator[tuple[ParquetRows, int]]:
     """By the rows' size in memory, of which the size of a compressed file says little."""
-    n_rows, top = _scan(path).select(pl.len()).collect().item(), _scan(path).head(_PROBED_ROWS).collect()
-    row_bytes = 1 + bytes_in(top) // max(len(top), 1)
+    n_rows = _scan(path).select(pl.len()).collect().item()
+    starts = {max(0, n_rows - _PROBED_ROWS) * quarter // 4 for quarter in range(5)}
+    probes = (_scan(path).slice(start, _PROBED_ROWS).collect() for start in starts)
+    row_bytes = 1 + max(bytes_in(rows) // max(len(rows), 1) for rows in probes)
     step = max(1, batch_bytes // row_bytes)
     for start in range(0, n_rows, step):
         yield ParquetRows(path, start, step), min(step, n_rows - start) * row_bytes
