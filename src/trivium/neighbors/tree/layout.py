@@ -18,6 +18,8 @@ FAN = 8
 #: Points measured in one step, and the most that a leaf holds unless they are all the same point.
 LEAF = 32
 TOP = 0
+#: With more columns than this, a search visits many leaves and most of them hold no neighbour.
+FEW_COLUMNS = 3
 ABSENT = -1
 
 #: Columns of `Tree.children`. BELOW is the child's own node, or 0 for a leaf; COUNT is its points.

@@ -16,7 +16,7 @@ from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.gauge import Gauge, ceiling_of, limit_for
-from trivium.neighbors.tree.layout import LEAF, TOP, Tree
+from trivium.neighbors.tree.layout import FEW_COLUMNS, LEAF, TOP, Tree
 from trivium.neighbors.tree.measuring import (
     LAST_KEY,
     distance_to,
@@ -171,9 +171,10 @@ def _search(
             # A larger leaf repeats one point, and only its first k rows can matter.
             for done in range(0, min(size, k), LEAF):
                 keys = leaf_keys(tree, gauge, query, start + done, size - done)
-                chosen = ~lanes.bits(keys > key_of(limit))
-                store_chosen(pool.keys, count, keys, chosen)
-                count = store_slots(pool.slots, count, start + done, chosen)
+                chosen = ~lanes.bits(keys > key_of(limit)) & (2**LEAF - 1)
+                if chosen or len(query) <= FEW_COLUMNS:
+                    store_chosen(pool.keys, count, keys, chosen)
+                    count = store_slots(pool.slots, count, start + done, chosen)
 
         is_overdue = (limit == math.inf and not sorted_at) or (count > k and 2 * (n_leaves - sorted_at) > k + 16)
         if leaf == DONE or count > 2 * k + 12 or (count >= k and is_overdue):

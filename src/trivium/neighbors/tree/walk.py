@@ -16,7 +16,7 @@ from trivium._runtime import lanes
 from trivium._runtime.compile import helper
 from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium.neighbors.tree.gauge import Gauge
-from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, START, TOP, Tree
+from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, FEW_COLUMNS, START, TOP, Tree
 from trivium.neighbors.tree.measuring import LAST_KEY, box_totals, key_of, keys_of
 
 DONE = -1
@@ -64,6 +64,21 @@ def _encloses(tree: Tree, gauge: Gauge | None, query: Doubles, limit: float, chi
 
 
 @helper
+def _prefetch_child(tree: Tree, child: int) -> None:
+    """Start to fetch a child's boxes or points, while the one before it is searched."""
+    n_columns, stride = tree.columns.shape
+    below, start = signed(tree.children[unsigned(child), BELOW]), signed(tree.children[unsigned(child), START])
+    for column in range(min(n_columns, 16)):
+        keep_rolled()
+        if below:
+            for at in (0, FAN):
+                lanes.prefetch(tree.boxes, (below * n_columns + column) * 2 * FAN + at)
+        else:
+            for at in (0, 8, 16, 24):
+                lanes.prefetch(tree.columns, column * stride + start + at)
+
+
+@helper
 def next_leaf(
     tree: Tree,
     gauge: Gauge | None,
@@ -86,7 +101,11 @@ def next_leaf(
             if key > last_key:
                 level -= 1
                 continue
-            lanes.store(stack.keys, level * FAN, lanes.select(keys == key, LAST_KEY, keys))
+            keys = lanes.select(keys == key, LAST_KEY, keys)
+            lanes.store(stack.keys, level * FAN, keys)
+            following = lanes.lane_min(keys)
+            if len(query) > FEW_COLUMNS and following <= last_key:
+                _prefetch_child(tree, signed(stack.nodes[unsigned(level)]) * FAN + (following & FAN - 1))
             lane = signed(key) & FAN - 1
             if stack.totals[unsigned(level * FAN + lane)] > limit:
                 continue
