@@ -16,6 +16,8 @@ from benchmarks.harness import Case, MissingDataError, measure
 
 FAMILIES = [module.name for module in pkgutil.iter_modules(cases.__path__) if not module.name.startswith("_")]
 THREAD_LIMITS = ["OMP", "OPENBLAS", "MKL", "RAYON"]
+# The first two hold the peers' BLAS to an older kernel. The last denies a checkout the bytecode that installs have.
+HANDICAPS = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"]
 RESULT_MARK = "result: "  # peers print things too
 
 
@@ -39,8 +41,7 @@ def run(family: str, match: str) -> Iterator[tuple[Case, dict[str, Any]]]:
     for (threads, extra), group in itertools.groupby(chosen, lambda n: (every[n].threads, every[n].environment)):
         numbers = list(group)
         limits = {f"{library}_NUM_THREADS": str(threads) for library in THREAD_LIMITS}
-        # Where these two are set, they hold the peers' BLAS to an older, slower kernel.
-        inherited = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+        inherited = {name: value for name, value in os.environ.items() if name not in HANDICAPS}
         command = [sys.executable, "-m", "benchmarks", family, "--worker", *map(str, numbers)]
         with subprocess.Popen(
             command, env=inherited | limits | dict(extra), stdout=subprocess.PIPE, text=True
