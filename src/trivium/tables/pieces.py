@@ -92,7 +92,7 @@ class Piece:
 def find_files(sources: Sequence[Source]) -> list[str]:
     """Patterns become the files that they match, in order of name. A name that exists is never a pattern."""
     files = []
-    for source in map(os.fspath, sources):
+    for source in (os.fspath(each) for each in sources):
         if Path(source).exists() or glob.escape(source) == source:
             files.append(source)
         elif matches := [name for name in glob.glob(source, recursive=True) if not Path(name).is_dir()]:  # noqa: PTH207
