@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from trivium._inputs.arrays import kernel_floats
+from trivium._inputs.masks import unmasked
 from trivium._runtime.compile import frozen
 
 
@@ -18,6 +19,7 @@ def check_features(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool =
     `as_counts` spares the output of a text vectoriser a copy and a sort: int64 stays so, and the entries of a
     sparse row stay in any order, repeats included.
     """
+    X = unmasked(X)
     if _is_plain(estimator, X) and (reset or X.shape[1] == getattr(estimator, "n_features_in_", None)):
         if reset:
             estimator.n_features_in_ = X.shape[1]
@@ -87,7 +89,7 @@ def check_row(estimator: Any, row: Any) -> Any:
         if X.shape[0] != 1:
             raise ValueError(f"explain takes one row, but got {X.shape[0]}")
         return X
-    row = in_column_order(estimator, row)
+    row = unmasked(in_column_order(estimator, row))
     X = check_array(np.reshape(np.asarray(row), (1, -1)), dtype=[np.float64, np.float32], ensure_all_finite=False)
     if X.shape[1] != estimator.n_features_in_:
         owner, expected = type(estimator).__name__, estimator.n_features_in_

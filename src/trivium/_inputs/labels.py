@@ -9,6 +9,7 @@ from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from trivium._inputs.factorize import Codes as Codes
 from trivium._inputs.factorize import factorize, factorize_series, holds_text, recode
+from trivium._inputs.masks import unmasked
 
 
 def check_target(estimator: Any, y: Any, n_rows: int) -> np.ndarray:
@@ -24,6 +25,7 @@ def check_target(estimator: Any, y: Any, n_rows: int) -> np.ndarray:
 
 
 def _as_labels(y: Any) -> np.ndarray:
+    y = unmasked(y)
     series = nw.from_native(y, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         if holds_text(series):

@@ -8,6 +8,7 @@ from sklearn.utils import check_array
 
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.labels import Codes
+from trivium._inputs.masks import unmasked
 from trivium._runtime.compile import frozen
 
 _HEAVIEST = 1e100  # so that sums and products of weights cannot overflow
@@ -19,7 +20,9 @@ def check_sample_weight(sample_weight: Any, n_rows: int, *, allow_all_zero: bool
         return None
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight")
+    weights = check_array(
+        unmasked(sample_weight), ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
+    )
     if weights.ndim != 1:
         raise ValueError(f"Sample weights must be 1D array or scalar, got {weights.ndim}D array.")
     if len(weights) != n_rows:

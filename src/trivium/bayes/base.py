@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from trivium._inputs.accuracy import Classifier
 from trivium._inputs.arrays import Doubles
 from trivium._inputs.labels import check_target, declared_classes, encode_declared, encode_labels
 from trivium._inputs.parameters import check_parameters, fitting
@@ -21,7 +22,7 @@ from trivium.bayes.smoothing import derive_prior
 from trivium.trace.bayes import BayesExplanation, BayesTerm
 
 
-class NaiveBayes(ClassifierMixin, BaseEstimator):
+class NaiveBayes(Classifier, BaseEstimator):
     """P(c | x) ∝ P(c) Π P(xⱼ | c).
 
     Every way of training is made of three steps, which the rest of the package may use too:

@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 from trivium._inputs.arrays import Floats, require_finite
 from trivium._inputs.factorize import Codes, factorize, factorize_series, holds_text
 from trivium._inputs.features import check_features
+from trivium._inputs.masks import unmasked
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 
@@ -65,6 +66,7 @@ class Column:
 
 def check_table(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = False) -> Any:
     """X as a 2-d array of any dtype, a CSR array or a narwhals frame. `reset` records its columns."""
+    X = unmasked(X)
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biufOU":
         if not reset and X.shape[1] == estimator.n_features_in_ and not hasattr(estimator, "feature_names_in_"):
             return X
@@ -146,8 +148,9 @@ def _encode(key: Any, distinct: np.ndarray, codes: Codes) -> Encoded:
 
 
 def is_gap(cell: Any) -> bool:
-    # pandas' NA will not say whether it equals itself.
-    return cell is None or type(cell).__name__ == "NAType" or (cell != cell) is True or (cell != cell) is np.True_
+    if cell is None or cell is np.ma.masked or type(cell).__name__ == "NAType":
+        return True
+    return (cell != cell) is True or (cell != cell) is np.True_
 
 
 def _meaning(cell: Any) -> Value | None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trivium._inputs.arrays import Doubles
+from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import ARRAY_LIKE, BOOLEAN, NONE, real
 from trivium.trace.bayes import BayesTerm, Frequency
 
@@ -65,7 +66,7 @@ class Shares:
 
 def check_alpha(alpha: Any, n_features: int, *, force: bool = True) -> Doubles:
     """One alpha for each feature."""
-    alphas = np.array(alpha, np.float64)
+    alphas = np.array(unmasked(alpha), np.float64)
     if alphas.ndim and alphas.shape != (n_features,):
         raise ValueError(
             "When alpha is an array, it should contains `n_features`. "
@@ -93,7 +94,7 @@ def derive_prior(class_totals: Doubles, given: Any, alpha: float, *, fit: bool =
         return BayesTerm("prior", "", None, tuple(ratios.logs()[0].tolist()), tuple(frequencies))
     if alpha:
         raise ValueError("prior_alpha smooths the prior that is counted, so it cannot be used with a given prior.")
-    prior = np.asarray(given, np.float64)
+    prior = np.asarray(unmasked(given), np.float64)
     if prior.shape != (n_classes,):
         raise ValueError("Number of priors must match number of classes.")
     if not ((np.isfinite(prior) & (prior >= 0)).all() and prior.any()):

@@ -11,6 +11,7 @@ from dask.task_spec import TaskRef
 from distributed import Client, Future
 
 from trivium._inputs.batches import Batch, Result, State
+from trivium._inputs.masks import unmasked
 from trivium.distributed.graph import Graph, as_table, row_chunks, whole_rows
 
 
@@ -78,7 +79,7 @@ def _beside(X: Any, values: Any, name: str) -> Any:
     if not is_dask_collection(values):
         if not is_known:
             raise TypeError(f"The partitions of X have unknown lengths, so {name} must be a Dask collection like it")
-        values = da.from_array(np.asarray(values), chunks=-1, name=False)
+        values = da.from_array(np.asarray(unmasked(values)), chunks=-1, name=False)
     if values.ndim not in (1, 2):
         raise ValueError(f"{name} must have a value for each row, but it has {values.ndim} dimensions")
     if is_known and not math.isnan(n_values := sum(row_chunks(values))):

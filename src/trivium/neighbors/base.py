@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from trivium._inputs.arrays import Doubles, kernel_floats
 from trivium._inputs.features import check_features
+from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import MAPPING, N_JOBS, NONE, Rule, integer, real
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
@@ -199,7 +200,7 @@ class RadiusQueries(NeighborsBase):
 
     def _radii(self, n_queries: int, given: Any = None) -> Doubles:
         radius = self.radius if given is None else given
-        radii = np.array(radius, np.float64)
+        radii = np.array(unmasked(radius), np.float64)
         if radii.shape not in ((), (n_queries,)):
             raise ValueError(
                 f"radius must be one number or one for each of {n_queries} queries, got shape {radii.shape}"

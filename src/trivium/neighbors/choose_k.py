@@ -7,11 +7,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import LeaveOneOut, StratifiedGroupKFold, check_cv
 from sklearn.utils.validation import check_is_fitted
 
+from trivium._inputs.accuracy import Classifier
 from trivium._inputs.arrays import Doubles
 from trivium._inputs.features import check_features
 from trivium._inputs.labels import Codes, check_target, encode_labels
@@ -54,7 +55,7 @@ def _one_or_more(rule: Rule) -> Rule:
     return rule | Rule(lambda value: bool(_listed(value)) and all(map(rule.allows, _listed(value))), "a list of those")
 
 
-class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):
+class KNeighborsClassifierCV(Classifier, BaseEstimator):
     """A `KNeighborsClassifier` whose k, p and vote weights are chosen by cross-validation.
 
     The scores are those of a grid search, but each fold is searched once for each p, whatever the number of ks.

@@ -6,11 +6,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin
 
+from trivium._inputs.accuracy import Classifier
 from trivium._inputs.arrays import Doubles
 from trivium._inputs.features import check_row
 from trivium._inputs.labels import Codes, check_target, encode_labels
+from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import MAPPING, NONE, Rule, check_parameter, fitting, one_of
 from trivium._inputs.state import SavedState
 from trivium._inputs.weights import check_sample_weight, class_weights
@@ -29,7 +30,7 @@ CLASS_WEIGHT = _ONE_WEIGHTING | Rule(
 )
 
 
-class VotingClassifier(ClassifierMixin, Voters):
+class VotingClassifier(Classifier, Voters):
     """Keeps one array of classes and one of codes for each output."""
 
     class_weight: Any
@@ -47,7 +48,7 @@ class VotingClassifier(ClassifierMixin, Voters):
             Multiplies each row's vote. Predictions pass over a row of zero weight as if it were not there.
         """
         X = self._checked(X, reset=True)
-        table = np.asarray(y)
+        table = np.asarray(unmasked(y))
         columns = list(table.T) if table.ndim == 2 and table.shape[1] > 1 else [y]
         self._set_labels([encode_labels(check_target(self, column, X.shape[0])) for column in columns])
         self._fit_voters(X, self._fitted_row_weights(check_sample_weight(sample_weight, X.shape[0])))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trivium._inputs.arrays import Doubles, Floats, kernel_floats, require_finite
+from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import integer
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import thread_count
@@ -128,7 +129,7 @@ class KDTree:
 
     def delete(self, indices: ArrayLike) -> None:
         """Remove points. Other indices stay as they are. If one is not in the tree, nothing is removed."""
-        rows = np.asarray(indices).ravel()
+        rows = np.asarray(unmasked(indices)).ravel()
         if rows.size and rows.dtype.kind not in "iu":
             raise TypeError(f"indices must be integers, not {rows.dtype}")
         self._data = None
@@ -307,7 +308,7 @@ class KDTree:
         return frozen(np.asarray(points[order], np.float64)), rows[order].astype(np.intp)
 
     def _weights(self, weights: ArrayLike | None) -> Doubles:
-        values = np.ones(self.n) if weights is None else np.array(weights, np.float64)
+        values = np.ones(self.n) if weights is None else np.array(unmasked(weights), np.float64)
         if values.shape != (self.n,):
             raise ValueError(f"Number of weights differ from the number of data points: {values.shape} for {self.n}")
         return values
@@ -340,7 +341,7 @@ class KDTree:
 
 
 def _real(x: ArrayLike) -> Floats:
-    array = np.asarray(x)
+    array = np.asarray(unmasked(x))
     if array.dtype.kind == "c":
         raise TypeError("KDTree does not work with complex data")
     return kernel_floats(array)
@@ -369,7 +370,7 @@ def _eps(eps: float) -> float:
 def _radii(r: ArrayLike, shape: tuple[int, ...], eps: float = 0.0) -> Doubles:
     """One radius for each point. Approximating would save no time, so `eps` only forgives rounding at the edge."""
     radii = np.empty(shape)
-    radii[...] = r
+    radii[...] = unmasked(r)
     if np.count_nonzero(np.isnan(radii)):
         raise ValueError("r must be a number, not NaN")
     if _eps(eps):

@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 
 from trivium._inputs.labels import check_target
+from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import Rule, fitting
 from trivium._inputs.state import SavedState
 from trivium._inputs.weights import check_sample_weight
@@ -39,9 +40,15 @@ class AveragingRegressor(RegressorMixin, Voters):
 
     def _checked_targets(self, y: Any, n_rows: int) -> np.ndarray:
         if y is not None:
-            y = check_array(y, ensure_2d=False, dtype=[np.float64, np.float32], order="C", copy=True, input_name="y")
+            y = check_array(
+                unmasked(y), ensure_2d=False, dtype=[np.float64, np.float32], order="C", copy=True, input_name="y"
+            )
         check_target(self, y[:, 0] if np.ndim(y) == 2 else y, n_rows)
         return y
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², the share of the targets' variance that `predict` accounts for."""
+        return super().score(X, unmasked(y), unmasked(sample_weight))
 
     def predict(self, X: Any) -> np.ndarray:
         """The weighted mean of the neighbours' targets. X=None leaves each training row out in turn."""

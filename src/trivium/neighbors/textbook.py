@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from trivium._inputs.arrays import Doubles, require_finite
 from trivium._inputs.columns import column_names
+from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import check_parameter, integer, one_of, real
 from trivium._runtime.compile import frozen, kernel
 from trivium.neighbors.distances import lp_distance
@@ -59,7 +60,7 @@ class TextbookKDTree:
     ) -> None:
         check_parameter("TextbookKDTree", "axis", axis, one_of("cycle", "variance"))
         check_parameter("TextbookKDTree", "median", median, one_of("upper", "lower"))
-        self._points = frozen(np.array(points, np.float64, order="C"))
+        self._points = frozen(np.array(unmasked(points), np.float64, order="C"))
         if self._points.ndim != 2 or not self._points.size:
             raise ValueError(f"points must have shape (n, m) with n and m at least 1, not {self._points.shape}")
         require_finite(self._points, "points")
@@ -101,7 +102,7 @@ class TextbookKDTree:
     def _check(self, x: ArrayLike, k: int, p: float) -> Doubles:
         check_parameter("TextbookKDTree", "k", k, integer(1))
         check_parameter("TextbookKDTree", "p", p, real(0, math.inf, "(]"))
-        queries = frozen(np.array(x, np.float64, order="C", ndmin=1))
+        queries = frozen(np.array(unmasked(x), np.float64, order="C", ndmin=1))
         if queries.shape[-1] != self.m:
             raise ValueError(f"a query must have {self.m} coordinates, as the points do, not {queries.shape[-1]}")
         require_finite(queries.reshape(-1, self.m), "x")

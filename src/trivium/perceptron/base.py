@@ -6,12 +6,14 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
+from trivium._inputs.accuracy import Classifier
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._inputs.features import check_features, check_row
 from trivium._inputs.labels import check_target, encode_declared
+from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer, one_of, real
 from trivium._inputs.state import SavedState
 from trivium.perceptron.epochs import Orders, Outcome
@@ -38,7 +40,7 @@ def require_two_classes(classes: np.ndarray) -> None:
         raise ValueError(f"The number of classes has to be greater than one; got 1 class, {classes.tolist()[0]!r}")
 
 
-class BasePerceptron(ClassifierMixin, BaseEstimator):
+class BasePerceptron(Classifier, BaseEstimator):
     """A classifier with one plane for two classes, and otherwise one for each class against the rest."""
 
     eta0: float
@@ -130,7 +132,7 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
         elif self.shuffle:
             raise ValueError("An order of rows needs shuffle=False.")
         else:
-            rows = np.asarray(order)
+            rows = np.asarray(unmasked(order))
             if rows.ndim != 1 or rows.dtype.kind not in "iu" or not np.array_equal(np.unique(rows), np.arange(n_rows)):
                 raise ValueError(
                     f"order must list every row number from 0 to {n_rows - 1} at least once, and no other."

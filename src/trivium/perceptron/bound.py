@@ -15,6 +15,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from trivium._inputs.arrays import Doubles, require_finite
 from trivium._inputs.labels import encode_labels
+from trivium._inputs.masks import unmasked
 
 _MOST_SPARSE_CELLS = 20_000_000
 _SLACK = 1e-9
@@ -81,7 +82,7 @@ def widest_plane(X: ArrayLike, y: ArrayLike) -> tuple[MistakeBound, tuple[float,
 
 def _check(X: ArrayLike, y: ArrayLike) -> tuple[Doubles, Doubles]:
     """Dense points, and a column of ±1."""
-    points = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, input_name="X")
+    points = check_array(unmasked(X), accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, input_name="X")
     require_finite(points)
     if sparse.issparse(points):
         points = points[:, np.unique(points.indices)]
@@ -91,7 +92,7 @@ def _check(X: ArrayLike, y: ArrayLike) -> tuple[Doubles, Doubles]:
                 f"matrix dense; X has {points.shape[0]:,} rows and {points.shape[1]:,} columns in use."
             )
         points = points.toarray()
-    classes, codes = encode_labels(column_or_1d(y, warn=True))
+    classes, codes = encode_labels(column_or_1d(unmasked(y), warn=True))
     check_consistent_length(points, codes)
     if len(classes) != 2:
         raise ValueError(

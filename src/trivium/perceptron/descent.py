@@ -11,6 +11,7 @@ from scipy import linalg
 from scipy.optimize import OptimizeResult
 
 from trivium._inputs.arrays import Doubles
+from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import BOOLEAN, CALLABLE, NONE, check_parameter, integer, one_of, real
 from trivium.perceptron.objective import Objective, sample_surface
 from trivium.trace.descent import DescentStep, DescentTrace
@@ -99,7 +100,7 @@ def gradient_descent(
     _refuse_the_rest(from_minimize)
     for (name, rule), value in zip(_RULES.items(), (fun, jac, eta, stop, tol, max_iter, callback, trace), strict=True):
         check_parameter("gradient_descent", name, value, rule)
-    x = np.atleast_1d(np.array(x0, np.float64))
+    x = np.atleast_1d(np.array(unmasked(x0), np.float64))
     if x.ndim != 1 or not x.size or not np.isfinite(x).all():
         raise ValueError(f"x0 must be a finite number or a vector of them, but got {x0!r}")
 

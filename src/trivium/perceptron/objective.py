@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from trivium._inputs.arrays import Doubles
+from trivium._inputs.masks import unmasked
 from trivium.trace.descent import Surface
 
 _RELATIVE_STEP = np.finfo(np.float64).eps ** (1 / 3)  # balances the two errors of a central difference
@@ -33,7 +34,7 @@ class Objective:
             value, self._latest_gradient = value
         if value is None or np.size(value) != 1:
             raise ValueError(f"fun must return one number, but returned {value!r}")
-        return float(np.asarray(value).item())
+        return float(np.asarray(unmasked(value)).item())
 
     def gradient(self, x: Doubles) -> Doubles:
         """At the x whose value was taken last."""
@@ -44,7 +45,7 @@ class Objective:
             given = self._jac(x.copy(), *self._args) if callable(self._jac) else self._latest_gradient
         except OverflowError:
             return np.full(len(x), math.inf)
-        gradient = np.array(given, np.float64).reshape(-1)
+        gradient = np.array(unmasked(given), np.float64).reshape(-1)
         if gradient.shape != x.shape:
             raise ValueError(f"The gradient must have {len(x)} values, as x0 has, but has {gradient.size}.")
         return gradient

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.labels import Codes
+from trivium._inputs.masks import unmasked
 from trivium._inputs.weights import balancing_weights, class_weights
 from trivium.perceptron.learners import PrimalLearner
 from trivium.perceptron.mistakes import weighted_errors
@@ -58,7 +59,7 @@ def starting_planes(
 
 
 def _initial(name: str, given: ArrayLike, shape: tuple[int, ...]) -> Doubles:
-    values = np.asarray(given, np.float64)
+    values = np.asarray(unmasked(given), np.float64)
     if values.shape != shape and (1, *values.shape) != shape:
         raise ValueError(f"Provided {name} does not match dataset: its shape is {values.shape}, not {shape}.")
     if not np.isfinite(values).all():

@@ -8,6 +8,7 @@ import narwhals
 import numpy as np
 import polars as pl
 
+from trivium._inputs.masks import unmasked
 from trivium.bayes.mixed import MixedNB
 from trivium.steps.inputs import given_or
 from trivium.tables.names import find_column
@@ -66,7 +67,7 @@ def _frame(X: Any) -> pl.DataFrame:
     if isinstance(frame := narwhals.from_native(X, eager_only=True, pass_through=True), narwhals.DataFrame):
         # By way of lists, since pandas has no other way to Polars without PyArrow.
         X = {str(column.name): _cells(column) for column in frame.iter_columns()}
-    if not isinstance(X, dict):
+    if not isinstance(X := unmasked(X), dict):
         if np.array(X, object).ndim != 2:
             raise ValueError("X must be a table, with the same number of values in each row")
         X = {f"X{at}": list(column) for at, column in enumerate(zip(*X, strict=True), 1)}

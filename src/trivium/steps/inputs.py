@@ -6,6 +6,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, require_finite
 from trivium._inputs.columns import column_names
+from trivium._inputs.masks import unmasked
 
 
 def given_or(X: Any, y: Any, example: tuple[Any, Any]) -> tuple[Any, Any]:
@@ -16,7 +17,7 @@ def given_or(X: Any, y: Any, example: tuple[Any, Any]) -> tuple[Any, Any]:
 
 def numeric(X: Any) -> tuple[Doubles, tuple[str, ...] | None]:
     """The rows, and the names of the columns."""
-    points = np.asarray(X)
+    points = np.asarray(unmasked(X))
     if points.dtype == np.float32:
         points = points.astype(str)  # the decimals that they print as
     points = points.astype(np.float64)
@@ -27,7 +28,7 @@ def numeric(X: Any) -> tuple[Doubles, tuple[str, ...] | None]:
 
 
 def vector(values: Any, length: int, name: str, meaning: str) -> Doubles:
-    result = np.array(values, np.float64, ndmin=1)
+    result = np.array(unmasked(values), np.float64, ndmin=1)
     if result.shape != (length,) or not np.isfinite(result).all():
         raise ValueError(f"{name} must be {length} finite number{'s' * (length > 1)}, {meaning}, not {result.tolist()}")
     return result

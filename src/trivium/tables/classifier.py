@@ -6,11 +6,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from trivium._inputs.accuracy import Classifier
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.labels import Codes
 from trivium._inputs.parameters import NONE, RANDOM_STATE, Rule, fitting, integer, one_of, real
@@ -40,7 +41,7 @@ _KINDS = Rule(
 )
 
 
-class TableClassifier(ClassifierMixin, BaseEstimator):
+class TableClassifier(Classifier, BaseEstimator):
     """Prepares a table's columns, tries the three models by cross-validation, and keeps the best.
 
     Columns may be numbers, categories, dates or free text, with gaps. IDs and constant columns are set aside.

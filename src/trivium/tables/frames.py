@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d
 
+from trivium._inputs.masks import unmasked
 from trivium.tables import limits
 from trivium.tables.cells import NUMBER_GAPS, STRING_GAPS, CellKind, CellType, as_strings, cleaned, native_kind
 from trivium.tables.names import require_usable
@@ -22,7 +23,7 @@ def is_frame(X: Any) -> bool:
 
 def as_frame(X: Any) -> pl.DataFrame:
     """A frame, a dict of columns or a 2-d array, whose columns are then named x0, x1 and so on."""
-    if not is_frame(X):
+    if not is_frame(X := unmasked(X)):
         rows = np.array(X, object) if isinstance(X, list) else X  # else one word would turn every number into text
         array = check_array(rows, dtype=None, ensure_all_finite=False)
         frame = pl.DataFrame([_series(f"x{at}", column) for at, column in enumerate(array.T)])
@@ -45,7 +46,7 @@ def as_labels(y: Any) -> pl.Series:
         return y
     if nw.dependencies.is_pandas_series(y):
         return _pandas_series("" if y.name is None else str(y.name), y)
-    return _series("", column_or_1d(y, warn=True))
+    return _series("", column_or_1d(unmasked(y), warn=True))
 
 
 def frame_type(column: pl.Series, wanted: CellKind | None) -> CellType:

@@ -1,0 +1,29 @@
+"""A classifier's `score`, with labels and weights checked as `fit` checks them."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from trivium._inputs.labels import check_target, encode_labels
+from trivium._inputs.masks import unmasked
+from trivium._inputs.weights import check_sample_weight
+
+
+class Classifier(ClassifierMixin):
+    """scikit-learn's mixin sorts both sets of labels to compare them, which takes longer than predicting."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows, or of their weight, that `predict` labels as y does."""
+        predicted = self.predict(X)
+        weights = check_sample_weight(sample_weight, len(predicted))
+        if predicted.ndim > 1:
+            from sklearn.metrics import accuracy_score  # slow to import
+
+            return accuracy_score(unmasked(y), predicted, sample_weight=weights)
+        y = check_target(self, y, len(predicted))
+        labels, _ = encode_labels(y)
+        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
+            raise ValueError(f"Mix of label input types (string and number): {labels} and {self.classes_}")
+        right = predicted == y
+        return float(np.count_nonzero(right) / len(right) if weights is None else weights[right].sum() / weights.sum())
