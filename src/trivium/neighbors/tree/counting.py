@@ -11,10 +11,9 @@ from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium._runtime.lanes import Lanes
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.gauge import Gauge, add_gaps, ceiling_of, limit_for, shorter_way
-from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, LEAF, START, Links, Tree
-from trivium.neighbors.tree.measuring import box_gaps, box_totals, distance_to, key_of, leaf_keys
+from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, LEAF, START, Links, Tree, slots_of
+from trivium.neighbors.tree.measuring import ALL, box_gaps, box_totals, distance_to, key_of, leaf_keys
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
-from trivium.neighbors.tree.walk import slots_of
 
 
 class Weights(NamedTuple):
@@ -112,7 +111,7 @@ def count_shells(
                     shell = _shell(edges, distance_to(tree, metric, gauge, query, start))
                     shells[shell] += _weight_of_child(tree, weights, row, child)
                     continue
-                chosen = ~lanes.bits(leaf_keys(tree, gauge, query, start, size) > key_of(limit)) & (2**LEAF - 1)
+                chosen = ~lanes.bits(leaf_keys(tree, gauge, query, start, size) > key_of(limit)) & ALL
                 while chosen:
                     slot, chosen = start + lanes.lowest_bit(chosen), chosen & chosen - 1
                     shell = _shell(edges, distance_to(tree, metric, gauge, query, slot))

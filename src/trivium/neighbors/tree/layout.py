@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles, Floats
+from trivium._runtime.compile import helper
+from trivium._runtime.hints import signed, unsigned
 
 FAN = 8
 #: Points measured in one step, and the most that a leaf holds unless they are all the same point.
@@ -28,13 +30,14 @@ BELOW, START, COUNT = range(3)
 AXIS, LEFT, HOME = range(3)
 
 Links = NDArray[np.uint32]
+Int32s = NDArray[np.int32]
 
 
 class Tree(NamedTuple):
     #: (columns, slots + LEAF). A leaf takes consecutive slots. Copies of a point are in the order of their rows.
     columns: Floats
     #: The row that each slot holds, or ABSENT.
-    rows: NDArray[np.int32]
+    rows: Int32s
     #: (nodes, columns, low and high, FAN). NaN for a child with no points, which fails every comparison.
     boxes: Floats
     #: (nodes * FAN, 3)
@@ -49,3 +52,9 @@ class Cuts(NamedTuple):
     links: Links
     #: Points below the value go left. Infinite for a leaf.
     values: Doubles
+
+
+@helper
+def slots_of(tree: Tree, child: int) -> tuple[int, int]:
+    """A child's first slot and its number of points."""
+    return signed(tree.children[unsigned(child), START]), signed(tree.children[unsigned(child), COUNT])

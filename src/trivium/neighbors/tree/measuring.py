@@ -5,7 +5,6 @@ and twice as many of them fit in a register. Equal keys say nothing, so only a l
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
@@ -16,10 +15,13 @@ from trivium._runtime.lanes import Lanes
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, spatial_distance
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.gauge import Gauge, add_gaps, ceiling_of, exact_distance, limit_for, shorter_way
-from trivium.neighbors.tree.layout import FAN, LEAF, Tree
+from trivium.neighbors.tree.layout import FAN, FEW_COLUMNS, LEAF, Int32s, Tree
 
 LAST_KEY = np.int32(2**31 - 1)
+#: A bit for each point of a leaf.
+ALL = 2**LEAF - 1
 _HALF = LEAF // 2
+_MOST_TAKEN_SINGLY = 4
 
 
 @helper
@@ -93,7 +95,7 @@ def leaf_keys(tree: Tree, gauge: Gauge | None, query: Doubles, start: int, count
 
 
 @helper
-def store_slots(slots: NDArray[np.int32], at: int, start: int, chosen: int) -> int:
+def store_slots(slots: Int32s, at: int, start: int, chosen: int) -> int:
     """Append a leaf's chosen slots."""
     return store_chosen(slots, at, lanes.lane_numbers(np.int32, LEAF) + start, chosen)
 
@@ -106,6 +108,19 @@ def total_to(tree: Tree, gauge: Gauge | None, query: Doubles, slot: int) -> floa
         coordinate = lanes.load(tree.columns, column * tree.columns.shape[1] + slot, 1)
         total = _add_column(gauge, total, coordinate, query, column)
     return lanes.lane(total, 0)
+
+
+@helper
+def keys_among(tree: Tree, gauge: Gauge | None, query: Doubles, start: int, count: int, among: int) -> Lanes:
+    """As `leaf_keys`, but a point with no bit in `among` may get LAST_KEY, which spares fetching it."""
+    if len(query) <= FEW_COLUMNS or lanes.count_bits(among) > _MOST_TAKEN_SINGLY:
+        return leaf_keys(tree, gauge, query, start, count)
+    keys = lanes.splat(LAST_KEY, LEAF)
+    while among:
+        lane, among = lanes.lowest_bit(among), among & among - 1
+        key = key_of(total_to(tree, gauge, query, start + lane))
+        keys = lanes.select(lanes.lane_numbers(np.int32, LEAF) == lane, key, keys)
+    return keys
 
 
 @helper

@@ -15,14 +15,16 @@ from trivium._runtime.compress import store_chosen
 from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
+from trivium.neighbors.tree.coarse import Coarse, encode_query
 from trivium.neighbors.tree.gauge import Gauge, ceiling_of, limit_for
-from trivium.neighbors.tree.layout import FEW_COLUMNS, LEAF, TOP, Tree
+from trivium.neighbors.tree.layout import FEW_COLUMNS, LEAF, TOP, Tree, slots_of
 from trivium.neighbors.tree.measuring import (
+    ALL,
     LAST_KEY,
     distance_to,
     key_of,
+    keys_among,
     last_rival,
-    leaf_keys,
     store_slots,
     total_above,
     total_to,
@@ -31,14 +33,16 @@ from trivium.neighbors.tree.ordering import Plan, planned, upcoming
 from trivium.neighbors.tree.sorting import (
     RUN,
     Pool,
-    PoolSpace,
     insert,
     make_keys_distinct,
     merge_runs,
     order_by_key,
     pool_in,
 )
-from trivium.neighbors.tree.walk import DONE, Stack, StackSpace, begin_at, next_leaf, slots_of, stack_in
+from trivium.neighbors.tree.walk import DONE, Trail, begin_at, next_place, trail_in
+
+#: Sifting is cheap but blind to order. So a search sifts larger subtrees the longer it has run, and wastes little.
+_SIFTED_PER_LEAF = 2**15
 
 
 class Wanted(NamedTuple):
@@ -84,41 +88,44 @@ def find_nearest_one(
     tree: Tree,
     metric: Metric,
     gauge: Gauge | None,
+    coarse: Coarse | None,
     queries: Doubles,
     plan: Plan,
     wanted: Wanted,
     fixed: tuple[int, ...] | None,
-    for_stack: StackSpace,
+    for_trail: Doubles,
     distances: Doubles,
     rows: Rows,
 ) -> int:
     """Fill the planned queries' lines of `distances` and `rows`, and return the number of leaves visited."""
     if not _has_columns(tree, queries, fixed):
         return 0
-    stack, n_leaves, last_home, best_leaf = stack_in(for_stack), 0, DONE, DONE
+    trail, n_leaves, last_home, best_leaf = trail_in(for_trail), 0, DONE, DONE
     for step in range(len(plan)):
         row, home = planned(plan, step)
         _prefetch_output(distances, rows, upcoming(plan, step, queries))
-        query = queries[row]
+        query, before = queries[row], n_leaves
+        sifting = _SIFTED_PER_LEAF * encode_query(coarse, query, trail.words)
         best, best_row = (distances[row, 0], rows[row, 0]) if wanted.improve else (math.inf, wanted.missing)
         # Outside the data, the leaf that served the query next door is a better start than the home.
         best_leaf, last_home = best_leaf if home == last_home != TOP else home, home
-        leaf, level, above = begin_at(tree, best_leaf)
-        while leaf != DONE:
-            start, size = slots_of(tree, leaf)
-            keys = leaf_keys(tree, gauge, query, start, size if size <= LEAF else 1)  # a larger leaf repeats a point
+        visit = begin_at(tree, best_leaf)
+        while visit.leaf != DONE:
+            start, size = slots_of(tree, visit.leaf)
+            # A larger leaf repeats one point.
+            keys = keys_among(tree, gauge, query, start, size if size <= LEAF else 1, visit.among)
             rival = last_rival(gauge, lanes.lane_min(keys))
             last_key = min(rival, key_of(limit_for(gauge, min(best, wanted.bound))))
             # From the keys and the leaves before, so that the walk need not wait for a square root.
             limit = min(total_above(last_key), limit_for(gauge, best * wanted.shrink))
-            chosen = ~lanes.bits(keys > last_key) & (2**LEAF - 1)
+            chosen = ~lanes.bits(keys > last_key) & ALL
             while chosen:
                 slot, chosen = start + lanes.lowest_bit(chosen), chosen & chosen - 1
                 distance, found = distance_to(tree, metric, gauge, query, slot), signed(tree.rows[slot])
                 if (distance < best or (distance == best and found < best_row)) and _is_wanted(wanted, distance):
-                    best, best_row, best_leaf = distance, found, leaf
+                    best, best_row, best_leaf = distance, found, visit.leaf
             n_leaves += size > 0
-            leaf, level, above = next_leaf(tree, gauge, query, limit, stack, level, above)
+            visit = next_place(tree, gauge, coarse, query, limit, trail, visit, sifting * (n_leaves - before))
         distances[row, 0], rows[row, 0] = best, best_row
     return n_leaves
 
@@ -149,12 +156,14 @@ def _search(
     tree: Tree,
     metric: Metric,
     gauge: Gauge | None,
+    coarse: Coarse | None,
     query: Doubles,
     home: int,
     k: int,
     radius: float,
     shrink: float,
-    stack: Stack,
+    sifting: int,
+    trail: Trail,
     pool: Pool,
 ) -> tuple[int, int]:
     """Leave in the pool the best k of the points within `radius`, and maybe of some just beyond it.
@@ -163,30 +172,30 @@ def _search(
     """
     limit = box_limit = limit_for(gauge, radius)
     count = n_leaves = sorted_at = 0
-    leaf, level, above = begin_at(tree, home)
+    visit = begin_at(tree, home)
     while True:
-        if leaf != DONE:
-            start, size = slots_of(tree, leaf)
+        if visit.leaf != DONE:
+            start, size = slots_of(tree, visit.leaf)
             n_leaves += size > 0
             # A larger leaf repeats one point, and only its first k rows can matter.
             for done in range(0, min(size, k), LEAF):
-                keys = leaf_keys(tree, gauge, query, start + done, size - done)
-                chosen = ~lanes.bits(keys > key_of(limit)) & (2**LEAF - 1)
+                keys = keys_among(tree, gauge, query, start + done, size - done, visit.among)
+                chosen = ~lanes.bits(keys > key_of(limit)) & ALL
                 if chosen or len(query) <= FEW_COLUMNS:
                     store_chosen(pool.keys, count, keys, chosen)
                     count = store_slots(pool.slots, count, start + done, chosen)
 
         is_overdue = (limit == math.inf and not sorted_at) or (count > k and 2 * (n_leaves - sorted_at) > k + 16)
-        if leaf == DONE or count > 2 * k + 12 or (count >= k and is_overdue):
+        if visit.leaf == DONE or count > 2 * k + 12 or (count >= k and is_overdue):
             count, sorted_at = _keep_best(tree, metric, gauge, query, pool, count, k), n_leaves
-            if leaf == DONE:
+            if visit.leaf == DONE:
                 return count, n_leaves
             for place in range(k):
                 keep_rolled()
                 pool.keys[place] = key_of(total_to(tree, gauge, query, pool.slots[place]))
             limit = min(limit, limit_for(gauge, pool.values[k - 1]))
             box_limit = min(limit, limit_for(gauge, pool.values[k - 1] * shrink))
-        leaf, level, above = next_leaf(tree, gauge, query, box_limit, stack, level, above)
+        visit = next_place(tree, gauge, coarse, query, box_limit, trail, visit, sifting * n_leaves)
 
 
 @helper
@@ -213,19 +222,20 @@ def find_nearest(
     tree: Tree,
     metric: Metric,
     gauge: Gauge | None,
+    coarse: Coarse | None,
     queries: Doubles,
     plan: Plan,
     wanted: Wanted,
     fixed: tuple[int, ...] | None,
-    for_stack: StackSpace,
-    for_pool: PoolSpace,
+    for_trail: Doubles,
+    for_pool: Doubles,
     distances: Doubles,
     rows: Rows,
 ) -> int:
     """As `find_nearest_one`, for as many neighbours as the output has columns."""
     if not _has_columns(tree, queries, fixed):
         return 0
-    stack, pool, k = stack_in(for_stack), pool_in(for_pool), distances.shape[1]
+    trail, pool, k = trail_in(for_trail), pool_in(for_pool), distances.shape[1]
     typical, margin, count, n_leaves = math.inf, 1.2, 0, 0
     for step in range(len(plan)):
         row, home = planned(plan, step)
@@ -238,9 +248,12 @@ def find_nearest(
                 total = total_to(tree, gauge, query, pool.slots[place])
                 farthest = total if total > farthest else farthest
             safe = min(safe, ceiling_of(gauge, farthest))
+        sifting = _SIFTED_PER_LEAF * encode_query(coarse, query, trail.words)
         radius = safe if wanted.improve else min(safe, typical * margin)
         while True:
-            count, visited = _search(tree, metric, gauge, query, home, k, radius, wanted.shrink, stack, pool)
+            count, visited = _search(
+                tree, metric, gauge, coarse, query, home, k, radius, wanted.shrink, sifting, trail, pool
+            )
             n_leaves += visited
             if radius == safe or (count == k and pool.values[k - 1] <= radius):
                 break

@@ -14,18 +14,21 @@ from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.boxing import remove_rows
 from trivium.neighbors.tree.building import build_tree
+from trivium.neighbors.tree.coarse import NO_COPY, Coarse, coarse_copy
 from trivium.neighbors.tree.counting import Weights, count_shells, weigh_children
 from trivium.neighbors.tree.gauge import Gauge, choose_gauge
-from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, LEAF, START, TOP, Cuts, Tree
+from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, FEW_COLUMNS, LEAF, START, TOP, Cuts, Tree
 from trivium.neighbors.tree.nearest import Wanted, find_nearest, find_nearest_one, pool_capacity
 from trivium.neighbors.tree.ordering import MOST_IN_ORDER, Plan, put_in_order
 from trivium.neighbors.tree.sorting import pool_space
-from trivium.neighbors.tree.walk import stack_space
+from trivium.neighbors.tree.walk import trail_space
 from trivium.neighbors.tree.within import Found, find_within
 
 Result = TypeVar("Result")
 
 _LEAST_WORTH_ORDERING = 256
+_LEAST_WORTH_SIFTING = 512
+_POINTS_COPIED_PER_QUERY = 1024
 _RESULTS_PER_CALL = 2**15
 _FIRST_BLOCK_NANOSECONDS = 500_000_000
 
@@ -33,14 +36,18 @@ _FIRST_BLOCK_NANOSECONDS = 500_000_000
 class Searcher:
     """Points and queries are embedded already, and queries are finite, read-only float64."""
 
+    _coarse, _n_unsifted = NO_COPY, 0
+
     def __init__(self, points: Floats, rows: Integers, leaf_size: int) -> None:
         self.tree, self.cuts, self._n_levels, self._extent = build_tree(points, rows, leaf_size)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_directory", "_coarse")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # joblib hands its workers read-only maps, which could not be edited and would be compiled for anew.
         for name, kind in [("tree", Tree), ("cuts", Cuts)]:
             state[name] = kind(*(np.require(array, requirements=["C", "W"]) for array in state[name]))
-        state.pop("_directory", None)
         vars(self).update(state)
 
     def __len__(self) -> int:
@@ -69,6 +76,16 @@ class Searcher:
 
     def _gauge(self, metric: Metric) -> Gauge | None:
         return choose_gauge(metric, len(self.tree.columns), self._extent)
+
+    def _coarse_for(self, gauge: Gauge | None, n_queries: int) -> Coarse | None:
+        """The copy is made once enough queries have come, since the last edit, to pay for it."""
+        if gauge is not None or len(self.tree.columns) <= FEW_COLUMNS:
+            return None
+        if self._coarse is NO_COPY and self.n_slots >= _LEAST_WORTH_SIFTING:
+            self._n_unsifted += n_queries
+            if self._n_unsifted * _POINTS_COPIED_PER_QUERY > self.n_slots:
+                self._coarse, self._n_unsifted = coarse_copy(self.tree), 0
+        return self._coarse
 
     def _plan(self, queries: Doubles, n_jobs: int | None) -> Plan:
         n_queries = len(queries)
@@ -100,10 +117,21 @@ class Searcher:
     ) -> int:
         """See `find_nearest`."""
         gauge, k = self._gauge(metric), rows.shape[1]
+        coarse = self._coarse_for(gauge, len(queries))
         fixed = (0,) * queries.shape[1] if gauge is None and queries.shape[1] in (2, 3) else None
 
         def search(plan: Plan) -> int:
-            common = self.tree, metric, gauge, queries, plan, wanted, fixed, stack_space(self._n_levels)
+            common = (
+                self.tree,
+                metric,
+                gauge,
+                coarse,
+                queries,
+                plan,
+                wanted,
+                fixed,
+                trail_space(self.tree, coarse, self._n_levels),
+            )
             if k == 1:
                 return find_nearest_one(*common, distances, rows)
             return find_nearest(*common, pool_space(pool_capacity(k)), distances, rows)
@@ -136,13 +164,18 @@ class Searcher:
         n_jobs: int | None,
     ) -> tuple[Rows, list[Found]]:
         gauge, counts = self._gauge(metric), np.empty(len(queries), np.intp)
+        coarse = self._coarse_for(gauge, len(queries))
 
         def search(plan: Plan) -> list[Found]:
-            parts, stack, room = [], stack_space(self._n_levels), min(2048 * len(plan), _RESULTS_PER_CALL)
+            parts, trail, room = (
+                [],
+                trail_space(self.tree, coarse, self._n_levels),
+                min(2048 * len(plan), _RESULTS_PER_CALL),
+            )
             while len(plan):
                 distances, rows = np.empty(room), np.empty(room, np.int32)
                 done, used = find_within(
-                    self.tree, metric, gauge, queries, plan, radii, onward, stack, distances, rows, counts
+                    self.tree, metric, gauge, coarse, queries, plan, radii, onward, trail, distances, rows, counts
                 )
                 parts.append(Found(plan[:done], distances[: used if with_distances else 0].copy(), rows[:used].copy()))
                 plan = plan[done:]
@@ -196,3 +229,4 @@ class Searcher:
         at = known.searchsorted(rows)
         remove_rows(self.tree, np.sort(leaves[at].astype(np.int64) << 32 | rows))
         leaves[at] = ABSENT
+        self._coarse, self._n_unsifted = NO_COPY, 0

@@ -8,17 +8,15 @@ rough to tell apart, and `merge_runs` joins the runs of a long list.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper
 from trivium._runtime.hints import keep_rolled, unsigned
+from trivium.neighbors.tree.layout import Int32s
 
 RUN = 256  # counting takes time that grows with the square of this
 _WIDTH = 32
-
-Int32s = NDArray[np.int32]
 
 
 class Pool(NamedTuple):
@@ -33,18 +31,15 @@ class Pool(NamedTuple):
     places: Int32s
 
 
-#: A kernel divides this itself: done in Python, that would take longer than a search.
-PoolSpace = tuple[Int32s, Doubles]
-
-
-def pool_space(capacity: int) -> PoolSpace:
-    return np.empty((5, capacity + _WIDTH), np.int32), np.empty((2, capacity))
+def pool_space(capacity: int) -> Doubles:
+    """A kernel divides this itself: done in Python, that would take longer than a search."""
+    return np.empty((7, capacity + _WIDTH))
 
 
 @helper
-def pool_in(space: PoolSpace) -> Pool:
-    integers, floats = space
-    return Pool(integers[0], integers[1], floats[0], integers[2], integers[3], floats[1], integers[4])
+def pool_in(space: Doubles) -> Pool:
+    whole = space.view(np.int32)
+    return Pool(whole[0], whole[1], space[2], whole[3], whole[4], space[5], whole[6])
 
 
 @helper

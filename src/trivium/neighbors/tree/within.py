@@ -2,21 +2,19 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import kernel
 from trivium._runtime.hints import keep_rolled, unsigned
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
+from trivium.neighbors.tree.coarse import Coarse, encode_query
 from trivium.neighbors.tree.gauge import Gauge, limit_for
-from trivium.neighbors.tree.layout import LEAF, Tree
-from trivium.neighbors.tree.measuring import distance_to, key_of, leaf_keys, store_slots
+from trivium.neighbors.tree.layout import LEAF, Int32s, Tree, slots_of
+from trivium.neighbors.tree.measuring import distance_to, key_of, keys_among, store_slots
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
-from trivium.neighbors.tree.sorting import RUN, PoolSpace, merge_runs, order_by_key, pool_in
-from trivium.neighbors.tree.walk import DONE, StackSpace, begin_at, next_leaf, slots_of, stack_in
+from trivium.neighbors.tree.sorting import RUN, merge_runs, order_by_key, pool_in
+from trivium.neighbors.tree.walk import DONE, begin_at, next_place, trail_in
 
 
 class Found(NamedTuple):
@@ -24,7 +22,7 @@ class Found(NamedTuple):
 
     plan: Plan
     distances: Doubles
-    rows: NDArray[np.int32]
+    rows: Int32s
 
 
 @kernel
@@ -32,38 +30,43 @@ def find_within(
     tree: Tree,
     metric: Metric,
     gauge: Gauge | None,
+    coarse: Coarse | None,
     queries: Doubles,
     plan: Plan,
     radii: Doubles,
     onward: bool,
-    for_stack: StackSpace,
+    for_trail: Doubles,
     distances: Doubles,
-    rows: NDArray[np.int32],
+    rows: Int32s,
     counts: Rows,
 ) -> tuple[int, int]:
     """Write the queries' results end to end until there is no room; return the queries done and the room used.
 
     With `onward`, the queries are the tree's own slots, and each finds only later ones: every pair comes once.
     """
-    stack, used = stack_in(for_stack), 0
+    trail, used = trail_in(for_trail), 0
     for step in range(len(plan)):
         row, home = planned(plan, step)
         upcoming(plan, step, queries)
         query, radius, end = queries[row], radii[row], used
+        # The limit never falls, so order gains nothing, and any subtree may be sifted.
+        most_sifted = len(tree.rows) * encode_query(coarse, query, trail.words)
         limit = limit_for(gauge, max(radius, 0.0))
-        leaf, level, above = begin_at(tree, home)
-        while leaf != DONE:
-            start, size = slots_of(tree, leaf)
+        visit = begin_at(tree, home)
+        while visit.leaf != DONE:
+            start, size = slots_of(tree, visit.leaf)
             if size > LEAF and distance_to(tree, metric, gauge, query, start) > radius:
                 size = 0  # a larger leaf repeats one point
-            elif onward and leaf == home:
+            elif onward and visit.leaf == home:
                 start, size = row + 1, start + size - row - 1
             for done in range(0, size, LEAF):
                 if end + LEAF > len(rows):
                     return step, used
-                chosen = ~lanes.bits(leaf_keys(tree, gauge, query, start + done, size - done) > key_of(limit))
+                chosen = ~lanes.bits(
+                    keys_among(tree, gauge, query, start + done, size - done, visit.among) > key_of(limit)
+                )
                 end = store_slots(rows, end, start + done, chosen)
-            leaf, level, above = next_leaf(tree, gauge, query, limit, stack, level, above, onward)
+            visit = next_place(tree, gauge, coarse, query, limit, trail, visit, most_sifted, onward)
 
         first = used
         for at in range(unsigned(first), unsigned(end)):
@@ -80,7 +83,7 @@ def place_results(
     found: Found,
     counts: Rows,
     by_row: bool,
-    for_pool: PoolSpace,
+    for_pool: Doubles,
     cursors: Rows,
     out_distances: Doubles,
     out_rows: Rows,
