@@ -169,9 +169,9 @@ def test_a_pipeline_keeps_its_whole_outlier_label(client):
 
 
 def test_a_query_without_neighbours_can_be_traced_to_its_row(client, monkeypatch):
-    monkeypatch.setattr("trivium.distributed.sharded._NEIGHBORS_AT_ONCE", 64)  # blocks of 5
+    monkeypatch.setattr("trivium.distributed.sharded._NEIGHBORS_AT_ONCE", 128)  # at most 5 queries
     model = fit(RadiusNeighborsClassifier(0.1), split(X, (600,)), Y)
-    with pytest.raises(ValueError, match=r"(?s)samples array\(\[2\]\).*partition 1; rows are counted from its row 5"):
+    with pytest.raises(ValueError, match=r"(?s)samples array\(\[3\]\).*partition 1; rows are counted from its row 4"):
         predict(model, split(np.r_[X[:8], -1 - X[:1]], (1, 8))).compute()
 
 

@@ -85,11 +85,15 @@ class Graph:
         self._tasks[key] = Task(key, _run, *args)
         return TaskRef(key)
 
-    def reduce(self, merge: Callable[..., Any], parts: Sequence[TaskRef]) -> TaskRef:
-        """`merge(*parts)`, in a tree, so that no task holds more than a few."""
-        while len(parts) > 1:
+    def thin(self, merge: Callable[..., Any], parts: Sequence[TaskRef]) -> Sequence[TaskRef]:
+        """Merge the parts in a tree, until they are few enough for one task to hold."""
+        while len(parts) > _FAN_IN:
             parts = [self.add(merge, *parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)]
-        return parts[0]
+        return parts
+
+    def reduce(self, merge: Callable[..., Any], parts: Sequence[TaskRef]) -> TaskRef:
+        """`merge(*parts)`, in a tree."""
+        return self.add(merge, *self.thin(merge, parts)) if len(parts) > 1 else parts[0]
 
     def start(self, client: Client, results: Sequence[TaskRef]) -> list[Future]:
         return client.get(self._whole(f"trivium-{self._token}"), [result.key for result in results], sync=False)

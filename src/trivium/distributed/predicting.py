@@ -106,8 +106,8 @@ def _apply(method: str, like: np.ndarray, model: Any, X: Any) -> np.ndarray:
     return _widened(getattr(model, method)(X), like) if X.shape[0] else like
 
 
-def _elect(model: Voters, method: str, like: np.ndarray, found: Candidates, n_queries: int) -> np.ndarray:
-    return _widened(vote(model, method, found, n_queries), like) if n_queries else like
+def _elect(model: Voters, method: str, like: np.ndarray, found: Candidates) -> np.ndarray:
+    return _widened(vote(model, method, found), like) if found.n_queries else like
 
 
 def _widened(answers: np.ndarray, like: np.ndarray) -> np.ndarray:
@@ -115,8 +115,8 @@ def _widened(answers: np.ndarray, like: np.ndarray) -> np.ndarray:
     return np.asarray(answers, np.promote_types(answers.dtype, like.dtype))
 
 
-def _tabulate(k: int, found: Candidates, n_queries: int) -> tuple[np.ndarray, np.ndarray]:
-    return found.distances.reshape(n_queries, k), found.rows.reshape(n_queries, k)
+def _tabulate(k: int, found: Candidates) -> tuple[np.ndarray, np.ndarray]:
+    return found.runs.distances.reshape(-1, k), found.runs.rows.astype(np.intp).reshape(-1, k)
 
 
 def _stack(*blocks: np.ndarray) -> np.ndarray:

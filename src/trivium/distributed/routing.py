@@ -54,19 +54,21 @@ def lie_apart(boxes: Sequence[Box]) -> bool:
 
 
 class Queries(NamedTuple):
-    """Rows as `check_features` gives them. `places` are their numbers in their partition, if some are left out.
+    """Rows of a block of `n_in_block`, as `check_features` gives them. If some are left out, `places` numbers the rest.
 
     `reach` is the distance beyond which each wants nothing more; `homes` is the shard that each visits first.
     """
 
     X: Any
-    places: Integers | None = None
+    n_in_block: int
     reach: Doubles | None = None
+    places: Integers | None = None
     homes: Integers | None = None
 
     def among(self, wanted: np.ndarray) -> "Queries":
         places = np.flatnonzero(wanted).astype(np.int32)
-        return Queries(self.X.take(places, axis=0), places, None if self.reach is None else self.reach[places])
+        reach = None if self.reach is None else self.reach[places]
+        return Queries(self.X.take(places, axis=0), self.n_in_block, reach, places)
 
 
 def assign_homes(queries: Queries, boxes: Sequence[Box]) -> Queries:
@@ -86,9 +88,9 @@ def at_home(queries: Queries, shard: int) -> Queries:
 
 def limit_reach(queries: Queries, found: Candidates, k: int) -> Queries:
     """No neighbour is farther than the k-th that the home shard found, if it found so many."""
-    offsets = found.offsets(len(queries.X))
+    offsets = found.offsets()
     reach, is_full = np.full(len(queries.X), np.inf), np.diff(offsets) == k
-    reach[is_full] = found.distances[offsets[1:][is_full] - 1]
+    reach[is_full] = found.runs.distances[offsets[1:][is_full] - 1]
     return queries._replace(reach=reach)
 
 

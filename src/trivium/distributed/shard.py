@@ -11,10 +11,11 @@ from trivium._inputs.batches import Batch, copy_columns
 from trivium._inputs.labels import check_target, encode_declared
 from trivium._runtime.compile import frozen
 from trivium.distributed.candidates import Candidates
+from trivium.distributed.kernels import Runs
 from trivium.distributed.routing import Box, Queries
 from trivium.neighbors.base import NeighborsBase
 from trivium.neighbors.classifying import VotingClassifier
-from trivium.neighbors.neighborhoods import distances_of, flattened, sort_nearest_first, spread
+from trivium.neighbors.neighborhoods import distances_of, filtered, flattened, sort_nearest_first, spread
 from trivium.neighbors.regressors import AveragingRegressor
 from trivium.neighbors.search import Search
 
@@ -42,7 +43,9 @@ class Shard:
         local = clone(model)
         copy_columns(model, local)
         X = local._checked(batch.X, reset=False)
-        self._start, self._targets, self._weights = start, _targets(model, batch), batch.weights()
+        # Row numbers and class codes travel with every candidate, so they are as narrow as the data allows.
+        self._start = np.int32(start) if model.n_samples_fit_ < 2**31 else np.int64(start)
+        self._targets, self._weights = _targets(model, batch), batch.weights()
         if class_weights is not None:
             self._weights = class_weights[self._targets] * (1.0 if self._weights is None else self._weights)
         local._fit_search(X)
@@ -65,23 +68,25 @@ class Shard:
     def search(self, queries: Queries, question: Question) -> Candidates:
         search = self._voters if question.for_vote else self._all
         if search is None or not queries.X.shape[0]:
-            found = Candidates(np.empty(0, np.int32), np.empty(0), np.empty(0, np.intp))
+            runs = Runs(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0, np.intp))
         else:
-            found = _search(search, queries, question)
-        if question.for_vote:
-            assert self._targets is not None
-            weights = None if self._weights is None else self._weights.take(found.rows)
-            found = found._replace(targets=self._targets.take(found.rows, axis=0), weights=weights)
-        return found._replace(rows=found.rows + self._start)
+            runs = _search(search, queries, question)
+        targets, weights = (
+            values.take(runs.rows, axis=0) if question.for_vote and values is not None else None
+            for values in (self._targets, self._weights)
+        )
+        rows = np.add(runs.rows, self._start, dtype=self._start.dtype, casting="unsafe")
+        return Candidates(queries.n_in_block, runs._replace(rows=rows), targets, weights)
 
 
 def _targets(model: NeighborsBase, batch: Batch) -> np.ndarray | None:
     if isinstance(model, VotingClassifier):
-        return encode_declared(check_target(model, batch.y, batch.n_rows), model.classes_)
+        codes = encode_declared(check_target(model, batch.y, batch.n_rows), model.classes_)
+        return codes.astype(np.min_scalar_type(len(model.classes_)))
     return model._checked_targets(batch.y, batch.n_rows) if isinstance(model, AveragingRegressor) else None
 
 
-def _search(search: Search, queries: Queries, question: Question) -> Candidates:
+def _search(search: Search, queries: Queries, question: Question) -> Runs:
     X: Any = kernel_floats(queries.X) if isinstance(queries.X, np.ndarray) else queries.X
     places = np.arange(X.shape[0], dtype=np.int32) if queries.places is None else queries.places
     if question.k is None:
@@ -89,7 +94,6 @@ def _search(search: Search, queries: Queries, question: Question) -> Candidates:
         near = sort_nearest_first(balls, question.n_jobs)
     else:
         near = flattened(*search.nearest(X, min(question.k, search.size), None, question.n_jobs))
-    found = Candidates(spread(places, near.offsets), distances_of(near), near.indices)
-    if question.k is None or queries.reach is None:
-        return found
-    return found.take(np.flatnonzero(found.distances <= spread(queries.reach, near.offsets)))
+        if queries.reach is not None:
+            near = filtered(near, distances_of(near) <= spread(queries.reach, near.offsets))
+    return Runs(places, np.diff(near.offsets).astype(np.int32), distances_of(near), near.indices)

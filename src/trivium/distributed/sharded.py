@@ -1,5 +1,6 @@
 """A neighbour model whose index is in shards on the workers, and the tasks that search it."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -24,8 +25,8 @@ from trivium.neighbors.classifying import VotingClassifier
 from trivium.neighbors.regressors import AveragingRegressor
 from trivium.neighbors.voters import Voters
 
-_NEIGHBORS_AT_ONCE = 1 << 20
-_USUAL_BALL = 16  # rows inside a radius, for want of knowing
+_NEIGHBORS_AT_ONCE = 1 << 21
+_USUAL_BALL = 32  # rows inside a radius, for want of knowing
 
 
 class ShardedNeighbors:
@@ -65,26 +66,22 @@ class ShardedNeighbors:
         return Question(k, for_vote, self._model.n_jobs)
 
     def _answer(
-        self, graph: Graph, X: Any, question: Question, finish: Callable[[Candidates, int], Any]
+        self, graph: Graph, X: Any, question: Question, finish: Callable[[Candidates], Any]
     ) -> list[list[TaskRef]]:
-        """For each partition of X, the tasks that give `finish(candidates, n_queries)` for its consecutive blocks.
-
-        Every shard reports k rows for each query, so a partition that is known to be long is searched in blocks.
-        """
-        step = 1 + _NEIGHBORS_AT_ONCE // (question.k or _USUAL_BALL)
+        """For each partition of X, the tasks that give `finish(candidates)` for its consecutive blocks."""
         answers: list[list[TaskRef]] = []
         for at, (rows, n_rows) in enumerate(zip(graph.partitions(X), row_chunks(X), strict=True)):
             whole = graph.add(_read_queries, self._model, rows, question, self._boxes is not None, partition=at)
-            starts = range(0, n_rows, step) if n_rows > step else [0]
+            starts = _block_starts(n_rows, question.k)
             answers.append([])
             for start in starts:
-                block = graph.add(_block, whole, slice(start, start + step)) if len(starts) > 1 else whole
-                found, n_queries = self._find(graph, block, question), graph.add(_count_queries, block)
-                answers[-1].append(graph.add(finish, found, n_queries, partition=at, first_row=start))
+                block = graph.add(_block, whole, slice(start, start + starts.step)) if len(starts) > 1 else whole
+                found = self._find(graph, block, question)
+                answers[-1].append(graph.add(_conclude, finish, question.k, *found, partition=at, first_row=start))
         return answers
 
-    def _find(self, graph: Graph, queries: TaskRef, question: Question) -> TaskRef:
-        """The task that gives the queries' `Candidates`.
+    def _find(self, graph: Graph, queries: TaskRef, question: Question) -> Sequence[TaskRef]:
+        """A few tasks whose `Candidates`, once merged, are the queries' neighbours.
 
         Where the shards lie apart, each query first visits its home shard. What it finds there limits its reach,
         and it then visits only the shards in reach. A radius is the reach from the start.
@@ -95,30 +92,41 @@ class ShardedNeighbors:
 
         boxes, merge_best, found = self._boxes, partial(merge, question.k), []
         if boxes is None:
-            return graph.reduce(merge_best, ask([queries] * self.n_shards_))
+            return graph.thin(merge_best, ask([queries] * self.n_shards_))
         if question.k is not None:
             queries = graph.add(assign_homes, queries, boxes)
             found = [graph.reduce(merge_best, ask([graph.add(at_home, queries, at) for at in range(len(boxes))]))]
             queries = graph.add(limit_reach, queries, *found, question.k)
         found += ask([graph.add(in_reach, queries, at, box) for at, box in enumerate(boxes)])
-        return graph.reduce(merge_best, found)
+        return graph.thin(merge_best, found)
+
+
+def _block_starts(n_rows: Any, k: int | None) -> range:
+    """Every shard reports k rows for each query, so a partition that is known to be long is searched in blocks.
+
+    They are equal and no more than needed: the more queries a tree gets at once, the less it takes for each.
+    """
+    most = 1 + _NEIGHBORS_AT_ONCE // (k or _USUAL_BALL)
+    return range(0, n_rows, math.ceil(n_rows / math.ceil(n_rows / most))) if n_rows > most else range(1)
 
 
 def _read_queries(model: Any, X: Any, question: Question, dense: bool) -> Queries:
     if not X.shape[0]:
-        return Queries(np.empty((0, model.n_features_in_)), reach=np.empty(0))
+        return Queries(np.empty((0, model.n_features_in_)), 0, np.empty(0))
     X = model._checked(X, reset=False)
     require_finite(X, allow_nan=model.metric == "nan_euclidean")
     reach = model._radii(X.shape[0]) if question.k is None else None
-    return Queries(X.toarray() if dense and not isinstance(X, np.ndarray) else X, reach=reach)
+    return Queries(X.toarray() if dense and not isinstance(X, np.ndarray) else X, X.shape[0], reach)
 
 
 def _block(queries: Queries, rows: slice) -> Queries:
-    return Queries(queries.X[rows], reach=None if queries.reach is None else queries.reach[rows])
+    X = queries.X[rows]
+    return Queries(X, X.shape[0], None if queries.reach is None else queries.reach[rows])
 
 
-def _count_queries(queries: Queries) -> int:
-    return queries.X.shape[0]
+def _conclude(finish: Callable[[Candidates], Any], k: int | None, *parts: Candidates) -> Any:
+    """One task, since the merged candidates are many times the size of the answers and should not travel."""
+    return finish(merge(k, *parts))
 
 
 def fit_shards(estimator: NeighborsBase, batches: ClusterBatches, *, has_weights: bool) -> ShardedNeighbors:
