@@ -1,5 +1,7 @@
 """`--scheduler` and `scan_table` on a cluster give what one machine gives."""
 
+import socket
+
 import numpy as np
 import pytest
 
@@ -53,3 +55,15 @@ def test_a_file_that_the_workers_lack(client, tmp_path):
     store = distributed.tables.ClusterStore.of_pieces(client, [Piece("a", ParquetRows(tmp_path / "a", 0, 1), 1, False)])
     with pytest.raises(ValueError, match="a worker cannot find"):
         store.each(Piece.read)
+
+
+def test_a_scheduler_that_is_not_there(penguins_csv, monkeypatch, capsys):
+    monkeypatch.setattr("trivium.cli.scanning._CONNECT_SECONDS", 0.2)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        closed = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+    for address, problem in (closed, "no Dask scheduler answered at"), ("127.0.0.1:port", "is not an address"):
+        assert main(["train", str(penguins_csv), "--target", "species", "--scheduler", address]) == 1
+        (line,) = capsys.readouterr().err.splitlines()
+        assert problem in line
+        assert address in line

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from trivium.tables.batched import BatchedTable, Place
     from trivium.tables.schema import Schema
 
+_CONNECT_SECONDS = 5
+
 Files = Annotated[
     list[str],
     Argument(
@@ -56,6 +58,13 @@ def _cluster(address: str | None) -> Iterator["Place | None"]:
         raise ValueError(str(error)) from None
     from distributed import Client, KilledWorker
 
+    try:
+        # A trial, since a client's timeout also holds for its later connections, when the scheduler may be busy.
+        Client(address, timeout=_CONNECT_SECONDS, set_as_default=False).close()
+    except OSError:
+        raise OSError(f"no Dask scheduler answered at {address} within {_CONNECT_SECONDS} s") from None
+    except ValueError as error:
+        raise ValueError(f"--scheduler {address} is not an address such as tcp://127.0.0.1:8786: {error}") from None
     with Client(address, set_as_default=False) as client:
         if not client.nthreads():
             tell(f"Waiting for a worker to join {address}.")
