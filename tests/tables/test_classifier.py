@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from trivium import TableClassifier, read_table
 from trivium.tables import limits
-from trivium.tables.candidates import MODELS, Rows, try_settings
+from trivium.tables.candidates import MODELS, Rows, fold_tasks, inseparable_allowed
 from trivium.tables.coding import Coding
 from trivium.tables.columns import decide_columns, features_of
 from trivium.tables.folds import assign_folds, copy_groups, stratified_sample
@@ -204,7 +204,9 @@ def test_a_fold_is_predicted_as_a_model_of_its_training_rows_alone_would(model, 
     features, codes = features_of(frame, columns), penguins["species"].rank("dense").to_numpy().astype(np.int32) - 1
     train, test = np.arange(300), np.arange(300, 344)
     rows = Rows(features, codes, columns, Coding.decide(features, columns))
-    for setting, predicted in list(try_settings(model, rows, train, test, 50, 0))[:: 47 if model == "knn" else 1]:
+    with inseparable_allowed():
+        tried = [each for task in fold_tasks(model, rows, train, test, 50, 0) for each in task()]
+    for setting, predicted in tried[:: 47 if model == "knn" else 1]:
         alone = Predictor.fit(model, setting, features[train], codes[train], columns, 0)
         assert alone.estimator.predict(alone.inputs(features[test])).tolist() == predicted.tolist()
 

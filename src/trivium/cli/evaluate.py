@@ -9,11 +9,11 @@ from trivium.cli.shared import (
     Json,
     Model,
     Reading,
-    load_table_model,
     print_json,
     progress_bar,
     reads_tables,
     tell,
+    trained_schema,
 )
 
 
@@ -33,9 +33,10 @@ def evaluate(
     from trivium.cli.results import classes_sheet, percent, scores_json
     from trivium.render.sheet import Table
     from trivium.render.text import to_text
+    from trivium.tables.model_file import load
 
-    classifier = load_table_model(model)
-    with scanned(files, reading, scheduler, like=classifier.schema_) as table:
+    with scanned(files, reading, scheduler, like=trained_schema(model)) as table:
+        classifier = load(model)
         tell(table.summary(), *table.grid.notes)
         with progress_bar() as progress:
             scores = classifier.evaluate(table, target, allow_unknown_labels=allow_unknown_labels, progress=progress)

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from trivium.cli.shared import File, Json, Model, Reading, load_table_model, print_json, read, reads_tables
+from trivium.cli.preloading import importing
+from trivium.cli.shared import File, Json, Model, Reading, print_json, read, reads_tables, trained_schema
 
 _MOST_COLUMNS = 20
 _LONGEST_CELL = 60
@@ -29,11 +30,14 @@ def explain(
     from trivium.render.sheet import Block, Table
     from trivium.render.text import to_text
     from trivium.tables.columns import features_of
+    from trivium.tables.model_file import load
     from trivium.tables.wording import counted
     from trivium.trace.vote import Vote
 
-    classifier = load_table_model(model)
-    table = read(file, reading, like=classifier.schema_.ignoring([classifier.schema_.target]))
+    schema = trained_schema(model)
+    with importing("trivium.tables.classifier"):
+        table = read(file, reading, like=schema.ignoring([schema.target]))
+    classifier = load(model)
     if row > table.frame.height:
         raise ValueError(f"there is no row {row}: {table.name} has {counted(table.frame.height, 'row')}")
     record = classifier.explain(table.only(row - 1))

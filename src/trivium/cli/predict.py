@@ -10,16 +10,17 @@ from trivium.cli.shared import (
     Reading,
     TableOut,
     check_outputs,
-    load_table_model,
     progress_bar,
     reads_tables,
     tell,
+    trained_schema,
 )
 
 
 @reads_tables
 def predict(reading: Reading, model: Model, files: Files, out: TableOut = None, scheduler: Scheduler = None) -> None:
     """Write a table's rows with a prediction and class probabilities."""
+    from trivium.tables.model_file import load
     from trivium.tables.pieces import find_files
     from trivium.tables.wording import counted
     from trivium.tables.writing import write_table, writer_for
@@ -27,8 +28,9 @@ def predict(reading: Reading, model: Model, files: Files, out: TableOut = None, 
     check_outputs([out], [model, *find_files(files)])
     if out:
         writer_for(out)
-    classifier = load_table_model(model)
-    with scanned(files, reading, scheduler, like=classifier.schema_.ignoring([classifier.schema_.target])) as table:
+    schema = trained_schema(model)
+    with scanned(files, reading, scheduler, like=schema.ignoring([schema.target])) as table:
+        classifier = load(model)
         tell(table.summary(), *table.grid.notes)
         # A bar would be drawn over rows that go to the same terminal.
         with progress_bar() if out or not sys.stdout.isatty() else nullcontext() as progress:

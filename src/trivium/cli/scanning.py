@@ -1,12 +1,13 @@
 """What `train`, `predict` and `evaluate` share: tables in any number of files, read here or on a cluster."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from trivium.cli.preloading import importing
 from trivium.cli.shared import Reading, progress_bar, tell
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def scanned(
 
     options = ReadOptions(**reading)
     with _cluster(scheduler) as place:
-        with progress_bar() as progress:
+        with progress_bar() as progress, nullcontext() if place else importing("trivium.tables.classifier"):
             table = open_batches(files, options, kinds, like, progress=progress, place=place)
         yield table
 

@@ -15,9 +15,9 @@ from typer import Argument, Option
 from trivium.render.cells import plain
 
 if TYPE_CHECKING:
-    from trivium.tables.classifier import TableClassifier
+    from trivium.tables.progress import Progress
     from trivium.tables.reading import Table
-    from trivium.tables.search import Progress
+    from trivium.tables.schema import Schema
 
 File = Annotated[str, Argument(metavar="FILE", help="CSV, TSV, Excel, Parquet or JSON Lines; - for standard input.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file written by `trivium train --out`.")]
@@ -97,14 +97,15 @@ def read(file: str, reading: Reading, **how: Any) -> "Table":
     return table
 
 
-def load_table_model(path: Path) -> "TableClassifier":
-    from trivium.tables.classifier import TableClassifier
-    from trivium.tables.model_file import load
+def trained_schema(path: Path) -> "Schema":
+    """How a model's tables are read. Unlike the model, it can be had before scikit-learn is imported."""
+    from trivium.tables.model_file import opened
+    from trivium.tables.schema import TEXT, Schema
 
-    model = load(path)
-    if not isinstance(model, TableClassifier):
-        raise ValueError(f"{path} holds a {type(model).__name__}. The commands take a TableClassifier, as train saves")
-    return model
+    with opened(path) as saved:
+        if (name := saved.value("class", TEXT)) == "TableClassifier":
+            return Schema.restore(saved.group("state").group("schema"))
+    raise ValueError(f"{path} holds a {name}. The commands take a TableClassifier, as train saves")
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
+import trivium
 from trivium.cli.scanning import Files, Scheduler, scanned
 from trivium.cli.shared import Json, Reading, check_outputs, print_json, progress_bar, reads_tables, tell
 
@@ -33,7 +34,10 @@ def train(
     scheduler: Scheduler = None,
 ) -> None:
     """Compare the models on a table by cross-validation, and keep the best."""
+    from trivium.cli import results
+    from trivium.render.text import to_text
     from trivium.tables.columns import CELL_KINDS, Kind
+    from trivium.tables.model_file import save
     from trivium.tables.names import find_column
     from trivium.tables.pieces import find_files
 
@@ -53,12 +57,9 @@ def train(
             hint = "" if table.grid.has_header else " If the first row holds names, give --header."
             raise ValueError(f"{error}{hint}") from None
 
-        from trivium.cli import results
-        from trivium.render.text import to_text
-        from trivium.tables.classifier import TableClassifier
-        from trivium.tables.model_file import save
-
-        classifier = TableClassifier(model, kinds=kinds or None, cv=folds, search_rows=search_rows, random_state=seed)
+        classifier = trivium.TableClassifier(
+            model, kinds=kinds or None, cv=folds, search_rows=search_rows, random_state=seed
+        )
         with progress_bar() as progress:
             classifier.fit(table, target, progress)
     tell(*results.describe_columns(classifier), "")

@@ -15,7 +15,7 @@ from trivium.tables.batched import BatchedTable, scan_at
 from trivium.tables.cells import CellKind
 from trivium.tables.classifier import TableClassifier
 from trivium.tables.pieces import Piece
-from trivium.tables.search import Progress
+from trivium.tables.progress import Progress
 from trivium.tables.sources import Source
 
 

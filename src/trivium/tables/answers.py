@@ -12,8 +12,8 @@ from trivium.tables.grid import Grid
 from trivium.tables.intake import Intake
 from trivium.tables.names import distinct_names
 from trivium.tables.outcomes import count_outcomes
+from trivium.tables.progress import Progress
 from trivium.tables.reading import Table
-from trivium.tables.search import Progress
 
 if TYPE_CHECKING:
     from trivium.tables.classifier import TableClassifier

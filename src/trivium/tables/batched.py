@@ -16,26 +16,31 @@ import numpy as np
 import polars as pl
 
 from trivium._inputs.parameters import check_parameter, integer
+from trivium.tables import memory
 from trivium.tables.cell_types import SAMPLE_CELLS
 from trivium.tables.cells import CellKind, as_strings
 from trivium.tables.grid import Grid
+from trivium.tables.local_store import LocalStore, held
 from trivium.tables.options import ReadOptions
 from trivium.tables.pieces import FEW_BATCHES, Piece, bytes_in, cut_files, find_files
+from trivium.tables.progress import Progress, no_progress
 from trivium.tables.reading import Table, Typing, errors_of, summarise
 from trivium.tables.schema import Schema
-from trivium.tables.search import Progress, no_progress
 from trivium.tables.sources import Source, read_as, source_name
-from trivium.tables.store import LocalStore, Store
 from trivium.tables.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from trivium.tables.classifier import TableClassifier
+    from trivium.tables.store import Store
 
 BATCH_BYTES = 2**24
 SAMPLE_BYTES = 2**26
 
+_HELD_BATCHES = 16
+_GROWTH = 24  # the memory that work on some text takes, over its size
+
 #: Puts a table's pieces on a cluster.
-Place = Callable[[list[Piece]], Store]
+Place = Callable[[list[Piece]], "Store"]
 
 _COUNT = re.compile(r"([\d,]+) (row|place|such cell)s?\b")
 
@@ -52,7 +57,7 @@ class BatchedTable:
     n_rows: int
     n_bytes: int
     is_small: bool
-    grids: Store
+    grids: "Store"
     grid: Grid
     options: ReadOptions
     typing: Typing
@@ -154,8 +159,12 @@ def open_batches(
     name = source_name(sources[0]) + (f" and {len(sources) - 1:,} more" if len(sources) > 1 else "")
     scratch = _Scratch()
     pieces = cut_files(files, options, like.types if like else (), batch_bytes, scratch.path, progress)
-    is_small = len(pieces) == 1 or sum(piece.size for piece in pieces) <= FEW_BATCHES * batch_bytes
-    store = place(pieces) if place and pieces else LocalStore(pieces.__getitem__, len(pieces), is_small)
+    size = sum(piece.size for piece in pieces)
+    is_small = len(pieces) == 1 or size <= FEW_BATCHES * batch_bytes
+    # Free memory decides only where the batches wait, so a model is the same on any machine.
+    in_memory = is_small or size <= min(_HELD_BATCHES * batch_bytes, memory.free() // _GROWTH)
+    store: Store = LocalStore(list(map(held, pieces)), in_memory, _GROWTH * batch_bytes)
+    store = place(pieces) if place and pieces else store
     grids, outlines = store.watched("Reading", progress).keep(Piece.read, _outline)
     with errors_of(name):
         n_rows = sum(outline.n_rows for outline in outlines)
@@ -248,7 +257,7 @@ def _aligned(columns: pl.Schema, grid: Grid) -> Grid:
     return replace(grid, cells=pl.DataFrame(cells), notes=[])
 
 
-def _spread_cells(grids: Store, outlines: list[_Outline], columns: pl.Schema) -> pl.DataFrame:
+def _spread_cells(grids: "Store", outlines: list[_Outline], columns: pl.Schema) -> pl.DataFrame:
     """The very cells by which the whole table's types would be decided, unless they take too much memory."""
     names = [name for name, dtype in columns.items() if dtype == pl.String]
     filled = np.array([[each.filled[name] for name in names] for each in outlines], np.int64)

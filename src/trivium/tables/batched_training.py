@@ -4,7 +4,6 @@ The models are compared on a sample. The best is then fitted on every row, in a 
 """
 
 import pickle
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 
 from trivium._inputs.arrays import Integers
 from trivium._inputs.batches import Batch
@@ -22,7 +20,7 @@ from trivium.bayes.batches import fit_bayes_batches
 from trivium.perceptron.batches import fit_batches
 from trivium.tables import limits, memory
 from trivium.tables.batched import SAMPLE_BYTES, BatchedTable, merged_notes
-from trivium.tables.candidates import Setting, is_sparse, make_estimator
+from trivium.tables.candidates import Setting, inseparable_allowed, is_sparse, make_estimator
 from trivium.tables.cells import is_nested
 from trivium.tables.coding import Coding, Sightings
 from trivium.tables.columns import CELL_KINDS, Column, Kind, decide_columns, features_of
@@ -30,10 +28,11 @@ from trivium.tables.folds import class_quotas
 from trivium.tables.grid import Grid
 from trivium.tables.intake import training_rows
 from trivium.tables.outcomes import warn_of_unlabelled
+from trivium.tables.pieces import bytes_in
 from trivium.tables.predictor import Predictor
+from trivium.tables.progress import Progress
 from trivium.tables.reading import Table
 from trivium.tables.scaling import Scaling, Spread
-from trivium.tables.search import Progress
 from trivium.tables.store import Store
 from trivium.tables.target import NO_LABEL, encode_target, require_one_spelling
 
@@ -125,7 +124,7 @@ class BatchedRows:
         """The models that can be fitted here. k-NN holds its rows, which may not fit."""
         if "knn" not in models or self._is_small:
             return models
-        needed, free = memory.for_knn(features_of(self.frame, self.columns), self.columns, self._n_rows), memory.free()
+        needed, free = _knn_bytes(features_of(self.frame, self.columns), self.columns, self._n_rows), memory.free()
         if needed <= free:
             return models
         why = (
@@ -152,10 +151,18 @@ class BatchedRows:
         # A run of one class teaches a perceptron little, so each new batch has rows from all over the table.
         split = partial(_matrix_parts, coding, scaling, is_sparse(model, coding, self._n_rows))
         mixed = rows.watched("Mixing the rows", self._progress).deal(split, _PARTS, _stacked)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
+        with inseparable_allowed():
             fit_batches(estimator, mixed.watched("Fitting perceptron, epoch by epoch", self._progress))
         return Predictor(model, setting, coding, estimator, scaling)
+
+
+def _knn_bytes(sample: pl.DataFrame, columns: Sequence[Column], n_rows: int) -> int:
+    """The bytes at the peak of a fit: the features, their copies while they are scaled, the matrix and its index."""
+    coding = Coding.decide(sample, columns, with_words=False)
+    flags = len(coding.categories) + len(coding.with_gaps) if is_sparse("knn", coding, n_rows) else coding.n_flags
+    texts = bytes_in(sample.select(pl.selectors.by_name(coding.words)))
+    row_bytes = (3 * bytes_in(sample) + 8 * texts) / len(sample) + 24 * len(coding.numbers) + 12 * flags + 64
+    return int(n_rows * row_bytes)
 
 
 def _values(parse: Callable[[Grid], Table], target: str | int, grid: Grid) -> _Values:

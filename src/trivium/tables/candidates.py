@@ -1,9 +1,10 @@
 """The three models: the settings worth trying, their predictions on a fold, and the model that a setting makes."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from trivium.neighbors.vote import winners_by_k
 from trivium.perceptron.primal import Perceptron
 from trivium.tables.coding import Coded, Coding
 from trivium.tables.columns import Column
-from trivium.tables.scaling import SCALES, Scaling
+from trivium.tables.scaling import SCALES, Scale, Scaling, Spread
 
 #: Among equally accurate models the first wins: the smaller, and the one that does not contain the training rows.
 MODELS = ("bayes", "perceptron", "knn")
@@ -30,6 +31,9 @@ WEIGHTS = ("uniform", "distance")
 _SCANNED_ROWS = 5000  # with fewer, the whole search takes less time than compiling a tree
 
 Setting = dict[str, Any]
+#: A setting, and what it predicts for the test rows of a fold.
+Tried = tuple[Setting, np.ndarray]
+Task = Callable[[], list[Tried]]
 
 
 @dataclass(frozen=True)
@@ -66,34 +70,39 @@ def make_estimator(model: str, setting: Setting, columns: Sequence[Column], seed
     return KNeighborsClassifier(**parameters)
 
 
-def fit_quietly(estimator: Any, X: Any, codes: Codes) -> Any:
+@contextmanager
+def inseparable_allowed() -> Iterator[None]:
     """Real tables are seldom separable, and the averaged perceptron is the answer to that."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return estimator.fit(X, codes)
+        yield
 
 
-def try_settings(
+def fold_tasks(
     model: str, rows: Rows, train: Integers, test: Integers, most_neighbors: int, seed: int
-) -> Iterator[tuple[Setting, Integers]]:
-    """Each setting, the preferred first, with what it predicts for the test rows from the training rows alone."""
-    codes = rows.codes[train]
+) -> Iterator[Task]:
+    """Between them they try each setting, the preferred first, learning from the training rows alone."""
     if model == "bayes":
-        yield from _try_bayes(rows, train, test, seed)
+        yield partial(_try_bayes, rows, train, test, seed)
         return
-    as_sparse = is_sparse(model, rows.coding, len(train))
-    learning, asked = rows.coded[train], rows.coded[test]
-    for scale in SCALES if rows.coding.numbers else SCALES[-1:]:
-        scaling = Scaling.fit(learning, scale)
+    codes, learning, asked = rows.codes[train], rows.coded[train], rows.coded[test]
+    spread, as_sparse = Spread.of(learning), is_sparse(model, rows.coding, len(train))
+
+    def try_scale(scale: Scale) -> list[Tried]:
+        scaling = Scaling.of(spread, scale)
         X, queries = scaling.matrix(learning, as_sparse=as_sparse), scaling.matrix(asked, as_sparse=as_sparse)
         if model == "knn":
-            for metric in _metrics(rows.coding):
-                for setting, predicted in _try_neighbors(X, codes, queries, metric, most_neighbors):
-                    yield {"scale": scale, **setting}, predicted
-        elif np.ptp(codes) == 0:  # the other class has all of its rows in this fold
-            yield {"scale": scale}, np.full(len(test), codes[0])
-        else:
-            yield {"scale": scale}, fit_quietly(make_estimator(model, {}, (), seed), X, codes).predict(queries)
+            return [
+                ({"scale": scale, **setting}, predicted)
+                for metric in _metrics(rows.coding)
+                for setting, predicted in _try_neighbors(X, codes, queries, metric, most_neighbors)
+            ]
+        if np.ptp(codes) == 0:  # the other class has all of its rows in this fold
+            return [({"scale": scale}, np.full(len(test), codes[0]))]
+        return [({"scale": scale}, make_estimator(model, {}, (), seed).fit(X, codes).predict(queries))]
+
+    for scale in SCALES if rows.coding.numbers else SCALES[-1:]:
+        yield partial(try_scale, scale)
 
 
 def _metrics(coding: Coding) -> list[Setting]:
@@ -103,7 +112,7 @@ def _metrics(coding: Coding) -> list[Setting]:
     return [{"p": 2}, *([{"p": 1}] if coding.numbers else [])]
 
 
-def _try_neighbors(X: Any, codes: Codes, queries: Any, metric: Setting, most: int) -> Iterator[tuple[Setting, Codes]]:
+def _try_neighbors(X: Any, codes: Codes, queries: Any, metric: Setting, most: int) -> Iterator[Tried]:
     """One search serves every k and both weightings."""
     algorithm = "brute" if len(codes) < _SCANNED_ROWS else "auto"
     distances, found = KNeighborsClassifier(most, algorithm=algorithm, **metric).fit(X, codes).kneighbors(queries)
@@ -113,12 +122,9 @@ def _try_neighbors(X: Any, codes: Codes, queries: Any, metric: Setting, most: in
             yield {**metric, "weights": weights, "n_neighbors": k}, predicted
 
 
-def _try_bayes(rows: Rows, train: Integers, test: Integers, seed: int) -> Iterator[tuple[Setting, Integers]]:
+def _try_bayes(rows: Rows, train: Integers, test: Integers, seed: int) -> list[Tried]:
     """The rows are counted and read once, for every smoothing."""
     counted = make_estimator("bayes", {}, rows.columns, seed).fit(rows.features[train], rows.codes[train])
     inputs = counted._read(rows.features[test])
-    for alpha in ALPHAS:
-        yield (
-            {"alpha": alpha},
-            clone(counted).set_params(alpha=alpha)._derive(counted._counts)._posterior.labels(inputs),
-        )
+    smoothed = (clone(counted).set_params(alpha=alpha)._derive(counted._counts) for alpha in ALPHAS)
+    return [({"alpha": each.alpha}, each._posterior.labels(inputs)) for each in smoothed]

@@ -170,4 +170,4 @@ def _without_numeric_gaps(values: pl.Series, gaps: tuple[str, ...]) -> pl.Series
 
 
 def _beyond_ascii(text: pl.Series) -> bool:
-    return text.str.contains(r"[^\x00-\x7f]").any()
+    return (text.str.len_bytes() != text.str.len_chars()).any()

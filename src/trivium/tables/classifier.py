@@ -29,9 +29,10 @@ from trivium.tables.folds import assign_folds, copy_groups, repeats_are_natural,
 from trivium.tables.intake import Intake, later_rows
 from trivium.tables.outcomes import count_outcomes, merge_outcomes, score_outcomes
 from trivium.tables.predictor import Predictor
+from trivium.tables.progress import Progress, no_progress
 from trivium.tables.schema import Schema
 from trivium.tables.scores import Scores
-from trivium.tables.search import LEAST_ROWS, Progress, affordable_rows, cross_validate, no_progress
+from trivium.tables.search import LEAST_ROWS, affordable_rows, cross_validate
 from trivium.tables.training import HeldRows
 from trivium.tables.wording import counted
 

@@ -127,9 +127,8 @@ class Coding:
         ]
 
     def apply(self, features: pl.DataFrame) -> Coded:
-        numbers = np.empty((len(features), len(self.numbers)))
-        if self.numbers:
-            numbers[:] = features[self.numbers].to_numpy()
+        """The arrays are in column order, in which NumPy sums and scales a few long columns far sooner."""
+        numbers = features[self.numbers].to_numpy() if self.numbers else np.empty((len(features), 0))
         flags, start = [], 0
         for name, values in self.categories.items():
             codes = features[name].cast(pl.Enum(values), strict=False).to_physical().cast(pl.Int32)
@@ -138,9 +137,7 @@ class Coding:
         for flag, name in enumerate(self.with_gaps, start):
             flags.append(np.where(features[name].is_null().to_numpy(), flag, UNSEEN))
         words = [_count_words(features[name], words) for name, words in self.words.items()]
-        return Coded(
-            numbers, np.array(flags, np.int32).reshape(len(flags), len(features)).T.copy(), self.n_flags, words
-        )
+        return Coded(numbers, np.array(flags, np.int32).reshape(len(flags), len(features)).T, self.n_flags, words)
 
     def reconcile(self, features: pl.DataFrame) -> tuple[pl.DataFrame, Doubts]:
         """New rows with their categories spelled as in training, and what training never saw."""

@@ -1,11 +1,14 @@
-"""CSV and its relatives: chardet names the encoding, and DuckDB finds the dialect and parses."""
+"""CSV and its relatives: chardet names the encoding, DuckDB finds the dialect, and it or Polars parses."""
 
 import csv
 import glob
 import io
 import re
+import sys
+import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -23,7 +26,7 @@ from trivium.tables.layout import TOP_ROWS, Layout, Row, find_layout
 from trivium.tables.options import ReadOptions
 from trivium.tables.wording import counted, quoted
 
-_BLOCK = 2**18
+BLOCK = 2**18
 _SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
 
@@ -55,32 +58,24 @@ class Dialect:
 def open_text(path: Path, encoding: str | None) -> TextIO:
     if encoding is None:
         with path.open("rb") as file:
-            top = file.read(4 * _BLOCK)
-        encoding = chardet.detect(top, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=4 * _BLOCK)["encoding"]
+            top = file.read(4 * BLOCK)
+        encoding = chardet.detect(top, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=4 * BLOCK)["encoding"]
         if encoding is None:
             raise ValueError("this is not text, Excel or Parquet. If it is text, give its --encoding")
     return path.open(encoding="utf-8" if encoding == "ascii" else encoding)
 
 
-def read_delimited(path: Path, scratch: Path, options: ReadOptions, known_names: Collection[str]) -> Grid:
-    with open_text(path, options.encoding) as text, connect(scratch) as database:
-        dialect, layout = find_form(database, text, scratch, options, known_names)
-        return parse_rows(database, text_blocks(text), text.encoding, scratch, dialect, layout).tidy(layout)
+def read_delimited(path: Path, options: ReadOptions, known_names: Collection[str]) -> Grid:
+    with open_text(path, options.encoding) as text:
+        dialect, layout = find_form(text, options, known_names)
+        return parse_rows(text_blocks(text), text.encoding, dialect, layout).tidy(layout)
 
 
-def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
-    database = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(scratch)})
-    database.execute("SET enable_progress_bar = false").fetchall()
-    return database
-
-
-def find_form(
-    database: duckdb.DuckDBPyConnection, text: TextIO, scratch: Path, options: ReadOptions, known_names: Collection[str]
-) -> tuple[Dialect, Layout]:
+def find_form(text: TextIO, options: ReadOptions, known_names: Collection[str]) -> tuple[Dialect, Layout]:
     """How a file is written, from its top. `text` is left at the first row of data."""
     top_text = "".join(islice(text_blocks(text), 2))
     head = io.StringIO(top_text.removeprefix("\ufeff")).readlines()
-    dialect = _sniff(database, head[options.skip or 0 :], scratch, options)
+    dialect = _sniff(head[options.skip or 0 :], options)
     top = list(islice(dialect.rows(head), TOP_ROWS + (options.skip or 0)))
     layout = find_layout(top, options, known_names)
     text.seek(0)
@@ -88,26 +83,17 @@ def find_form(
     return dialect, layout
 
 
-def parse_rows(
-    database: duckdb.DuckDBPyConnection,
-    blocks: Iterable[str],
-    encoding: str,
-    scratch: Path,
-    dialect: Dialect,
-    layout: Layout,
-) -> Grid:
+def parse_rows(blocks: Iterable[str], encoding: str, dialect: Dialect, layout: Layout) -> Grid:
     """Any run of whole rows, which follows `layout.lines_above` lines. The grid is still to be tidied."""
-    # DuckDB takes UTF-8 with one kind of line end, so it reads a copy.
-    body = scratch / "body.csv"
-    with body.open("w", encoding="utf-8", newline="\n") as copy:
-        n_lines = 0
-        for block in blocks:
-            copy.write(_evened(block, dialect))
-            n_lines += block.count("\n")
-    cells = _parse(database, body, dialect, layout)
+    body = b"".join(_evened(block, dialect).encode() for block in blocks)
+    if n_rows := _bare_rows(body, dialect, layout.width):
+        cells = _split(body, dialect, layout.width).head(n_rows)
+        lines, spans = np.arange(1, len(cells) + 1), np.ones(len(cells), np.intp)
+    else:
+        cells = _parse(body, dialect, layout)
+        lines, spans = _line_numbers(body, cells)
     separators = _SEPARATOR_WORDS.get(dialect.separator, quoted(dialect.separator))
     description = f"{encoding.upper()} text separated by {separators}"
-    lines, spans = _line_numbers(body, n_lines, cells)
     grid = Grid(cells, layout.lines_above + lines, "line", description)
     if dialect.separator == "\t" and (long := np.flatnonzero(spans > 1)).size:
         grid.notes.append(
@@ -117,10 +103,11 @@ def parse_rows(
     return grid
 
 
-def text_blocks(text: TextIO, size: int = _BLOCK) -> Iterator[str]:
-    """The text in pieces that end with a line."""
-    while block := text.read(size):
-        rest = text.readline(limits.LINE_BYTES)
+def text_blocks(text: TextIO, size: int = BLOCK, length: int = sys.maxsize) -> Iterator[str]:
+    """The text, or `length` characters of it, in pieces that end with a line. Small ones stay in the cache."""
+    while length > 0 and (block := text.read(min(size, length))):
+        rest = text.readline(limits.LINE_BYTES) if len(block) < length else ""
+        length -= len(block) + len(rest)
         if len(rest) == limits.LINE_BYTES:
             raise ValueError(f"a line is longer than the limit of {limits.LINE_BYTES:,} bytes")
         yield (block + rest).removesuffix("\n") + "\n"
@@ -134,21 +121,20 @@ def _evened(block: str, dialect: Dialect) -> str:
     return block[1:]
 
 
-def _sniff(database: duckdb.DuckDBPyConnection, head: list[str], scratch: Path, options: ReadOptions) -> Dialect:
+def _sniff(head: list[str], options: ReadOptions) -> Dialect:
     lines = [line for line in head if line.strip()]
     if not lines:
         raise ValueError("the table is empty")
     widest = max(map(lines[-1].count, ",;\t|")) + 1
     if '"' not in lines[-1]:
         limits.require_at_most(widest, limits.COLUMNS, "columns")
-    sample = scratch / "sample.csv"
-    sample.write_text("".join(lines), encoding="utf-8", newline="\n")
     query = """SELECT Delimiter, Quote, Escape FROM sniff_csv(
         $path, all_varchar = true, comment = '', null_padding = true, max_line_size = $longest)"""
     try:
-        [(separator, quote, escape)] = database.execute(
-            query, {"path": glob.escape(str(sample)), "longest": limits.LINE_BYTES}
-        ).fetchall()
+        with _for_duckdb("".join(lines).encode()) as (database, path):
+            [(separator, quote, escape)] = database.execute(
+                query, {"path": path, "longest": limits.LINE_BYTES}
+            ).fetchall()
     except duckdb.InvalidInputException:
         separator, quote, escape = ",", '"', '"'
     if options.quote:
@@ -177,32 +163,65 @@ def _settle_separator(sniffed: Dialect, lines: list[str]) -> Dialect:
     return spaced if evenness(spaced) > max(2, 0.9 * min(len(lines), TOP_ROWS)) else sniffed
 
 
-def _parse(database: duckdb.DuckDBPyConnection, body: Path, dialect: Dialect, layout: Layout) -> pl.DataFrame:
+@contextmanager
+def _for_duckdb(text: bytes) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+    """A database, and the path at which it finds the text."""
+    with tempfile.TemporaryDirectory(prefix="trivium-") as folder:
+        path = Path(folder, "rows.csv")
+        path.write_bytes(text)
+        with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": folder}) as database:
+            database.execute("SET enable_progress_bar = false").fetchall()
+            yield database, glob.escape(str(path))
+
+
+def _bare_rows(body: bytes, dialect: Dialect, width: int) -> int:
+    """The number of rows if each line is one of the right width, with no quote; or else 0. Empty lines may follow."""
+    marks = f"{dialect.separator}{dialect.quote}\n".encode()
+    found, row = body.translate(None, bytes(set(range(256)) - set(marks))), marks[:1] * (width - 1) + b"\n"
+    n_rows = found.count(row)
+    n_empty = len(found) - n_rows * len(row)
+    return n_rows if width > 1 and found.startswith(row * n_rows) and body.endswith(b"\n" * (n_empty + 1)) else 0
+
+
+def _split(body: bytes, dialect: Dialect, width: int) -> pl.DataFrame:
+    """Polars is four times as fast as DuckDB, but would pad a short row and misread an odd quote."""
+    return pl.read_csv(
+        b"\n" + body,  # text that starts with x^ would be taken for zlib data
+        skip_lines=1,
+        has_header=False,
+        schema={f"cell{at}": pl.String for at in range(width)},
+        separator=dialect.separator,
+        quote_char=None,
+    )
+
+
+def _parse(body: bytes, dialect: Dialect, layout: Layout) -> pl.DataFrame:
     try:
-        relation = database.read_csv(
-            glob.escape(str(body)),
-            auto_detect=False,
-            header=False,
-            columns={f"cell{at}": "VARCHAR" for at in range(layout.width)},
-            delimiter=dialect.separator,
-            quotechar=dialect.quote,
-            escapechar=dialect.escape,
-            allow_quoted_nulls=False,
-            hive_partitioning=False,
-            max_line_size=limits.LINE_BYTES,
-        )
-        cells = pl.DataFrame(relation)
+        with _for_duckdb(body) as (database, path):
+            relation = database.read_csv(
+                path,
+                auto_detect=False,
+                header=False,
+                columns={f"cell{at}": "VARCHAR" for at in range(layout.width)},
+                delimiter=dialect.separator,
+                quotechar=dialect.quote,
+                escapechar=dialect.escape,
+                allow_quoted_nulls=False,
+                hive_partitioning=False,
+                max_line_size=limits.LINE_BYTES,
+            )
+            cells = pl.DataFrame(relation)
     except (duckdb.Error, pl.exceptions.PolarsError) as error:
         raise ValueError(_find_fault(body, dialect, layout, str(error))) from None
     return cells.drop_nulls() if layout.width == 1 else cells  # only there is an empty line a row to DuckDB
 
 
-def _find_fault(body: Path, dialect: Dialect, layout: Layout, complaint: str) -> str:
+def _find_fault(body: bytes, dialect: Dialect, layout: Layout, complaint: str) -> str:
     """DuckDB counts rows where a person counts lines, so the faulty row is found again."""
     numbered = re.search(r"on Line: (\d+)", complaint)
     if not numbered:
         return f"it cannot be read as CSV: {complaint.splitlines()[0]}"
-    with body.open(encoding="utf-8") as text:
+    with io.TextIOWrapper(io.BytesIO(body), "utf-8") as text:
         rows = dialect.rows(text)
         line = layout.lines_above + 1 + max((row.last_line for row in islice(rows, int(numbered[1]) - 1)), default=0)
         if "Expected Number of Columns" in complaint:
@@ -219,11 +238,9 @@ def _find_fault(body: Path, dialect: Dialect, layout: Layout, complaint: str) ->
     )
 
 
-def _line_numbers(body: Path, n_lines: int, cells: pl.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _line_numbers(body: bytes, cells: pl.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The line on which each row starts, and how many it takes. Empty lines do not count."""
-    if n_lines == len(cells):
-        return np.arange(1, n_lines + 1), np.ones(n_lines, np.intp)
-    ends = np.flatnonzero(np.fromfile(body, np.uint8) == ord("\n"))
+    ends = np.flatnonzero(np.frombuffer(body, np.uint8) == ord("\n"))
     filled = 1 + np.flatnonzero(np.diff(ends, prepend=-1) > 1)
     if len(filled) == len(cells):
         return filled, np.ones_like(filled)

@@ -79,6 +79,13 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     load(f"{folder}/tree.trivium").query_ball_point([3, 3], 1)
     [1]
     """
+    with opened(path) as saved:
+        return rebuild(saved)
+
+
+@contextmanager
+def opened(path: str | os.PathLike[str]) -> Iterator[SavedState]:
+    """What `describe` said of the file's model. An error in the block is taken for damage."""
     with Path(path).open("rb") as file:
         try:
             with _as_damage("this is not a trivium model file, or it is cut short"):
@@ -91,7 +98,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             if version > FORMAT:
                 raise ValueError(f"the file has format {version} and this trivium reads {FORMAT}. Upgrade trivium")
             with _as_damage("the model file is damaged"):
-                return rebuild(SavedState(decoded(manifest, archive, set(archive.namelist()))).group("model"))
+                yield SavedState(decoded(manifest, archive, set(archive.namelist()))).group("model")
         except ValueError as error:
             raise type(error)(f"{os.fspath(path)}: {error}") from None
 

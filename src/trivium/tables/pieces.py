@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,12 +12,12 @@ import numpy as np
 import polars as pl
 
 from trivium.tables import limits
-from trivium.tables.delimited import Dialect, connect, find_form, open_text, parse_rows, text_blocks
+from trivium.tables.delimited import BLOCK, Dialect, find_form, open_text, parse_rows, text_blocks
 from trivium.tables.grid import Grid
 from trivium.tables.layout import Layout
 from trivium.tables.options import ReadOptions
+from trivium.tables.progress import Progress
 from trivium.tables.reading import errors_of
-from trivium.tables.search import Progress
 from trivium.tables.sources import Source, find_format, plain_file, read_as, read_grid, source_name, typed_grid
 
 #: A table of no more batches than this is held whole.
@@ -51,11 +50,9 @@ class TextRows:
     is_last: bool = False
 
     def read(self) -> Grid:
-        with read_as("csv"), tempfile.TemporaryDirectory(prefix="trivium-") as folder:
-            with open_text(self.path, self.encoding) as text, connect(Path(folder)) as database:
-                text.seek(self.start)
-                rows = text.read(self.length).removesuffix("\n") + "\n"
-                grid = parse_rows(database, [rows], self.encoding, Path(folder), self.dialect, self.layout)
+        with read_as("csv"), open_text(self.path, self.encoding) as text:
+            text.seek(self.start)
+            grid = parse_rows(text_blocks(text, length=self.length), self.encoding, self.dialect, self.layout)
             return grid.tidy_batch(self.layout, is_last=self.is_last)
 
 
@@ -132,7 +129,7 @@ def cut_files(
                     parts = [*slices] if is_one_of_many or len(slices) > FEW_BATCHES else parts
                 elif kind == "csv" and (is_one_of_many or size > FEW_BATCHES * batch_bytes):
                     runs: list[TextRows] = []
-                    for run in _cut_text(path, options, known, batch_bytes, folder):
+                    for run in _cut_text(path, options, known, batch_bytes):
                         progress(f"Measuring {name}", len(runs) * batch_bytes, size)
                         known = known or tuple(run.layout.names or ())  # they tell the next file's header
                         runs.append(run)
@@ -160,18 +157,19 @@ def _cut_parquet(path: Path, batch_bytes: int) -> Iterator[tuple[ParquetRows, in
         yield ParquetRows(path, start, step), min(step, n_rows - start) * row_bytes
 
 
-def _cut_text(
-    path: Path, options: ReadOptions, known_names: Collection[str], batch_bytes: int, scratch: Path
-) -> Iterator[TextRows]:
+def _cut_text(path: Path, options: ReadOptions, known_names: Collection[str], batch_bytes: int) -> Iterator[TextRows]:
     with open_text(path, options.encoding) as text:
-        with connect(scratch) as database:
-            dialect, layout = find_form(database, text, scratch, options, known_names)
-        start = text.tell()
-        for block in text_blocks(text, batch_bytes):
+        dialect, layout = find_form(text, options, known_names)
+        start, length, n_lines = text.tell(), 0, 0
+        for block in text_blocks(text, min(batch_bytes, BLOCK)):
             rows = block + _rest_of_row(block, text, dialect)
-            yield TextRows(path, text.encoding, dialect, layout, start, len(rows))
-            layout = replace(layout, lines_above=layout.lines_above + rows.count("\n"), titles=[])
-            start = text.tell()
+            length, n_lines = length + len(rows), n_lines + rows.count("\n")
+            if length >= batch_bytes:
+                yield TextRows(path, text.encoding, dialect, layout, start, length)
+                layout = replace(layout, lines_above=layout.lines_above + n_lines, titles=[])
+                start, length, n_lines = text.tell(), 0, 0
+        if length:
+            yield TextRows(path, text.encoding, dialect, layout, start, length)
 
 
 def _ended(runs: list[TextRows]) -> list[TextRows]:

@@ -10,11 +10,11 @@ import polars as pl
 from trivium._inputs.labels import Codes
 from trivium._inputs.parameters import MAPPING, one_of
 from trivium._inputs.state import SavedState
-from trivium.tables.candidates import MODELS, Setting, fit_quietly, is_sparse, make_estimator
+from trivium.tables.candidates import MODELS, Setting, inseparable_allowed, is_sparse, make_estimator
 from trivium.tables.coding import Coded, Coding
 from trivium.tables.columns import Column
 from trivium.tables.model_file import describe, rebuild
-from trivium.tables.scaling import SCALES, Scaling
+from trivium.tables.scaling import SCALES, Scaling, Spread
 from trivium.tables.target import NO_LABEL
 
 
@@ -44,9 +44,10 @@ class Predictor:
         X = rows
         if model != "bayes":
             coded = coding.apply(rows)
-            predictor.scaling = Scaling.fit(coded, setting["scale"])
+            predictor.scaling = Scaling.of(Spread.of(coded), setting["scale"])
             X = predictor._matrix(coded)
-        fit_quietly(predictor.estimator, X, codes[labelled])
+        with inseparable_allowed():
+            predictor.estimator.fit(X, codes[labelled])
         if model == "knn":
             predictor.rows, predictor.codes = features, codes
         return predictor

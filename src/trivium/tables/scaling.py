@@ -78,10 +78,6 @@ class Scaling:
     word_weights: list[Doubles]
 
     @classmethod
-    def fit(cls, rows: Coded, scale: Scale) -> Self:
-        return cls.of(Spread.of(rows), scale)
-
-    @classmethod
     def of(cls, rows: Spread, scale: Scale) -> Self:
         sizes, ranges = rows.sizes, rows.highs / rows.sizes - rows.lows / rows.sizes
         spreads = np.sqrt(rows.squares / np.maximum(rows.counts, 1)) if scale == "standard" else ranges / 2
@@ -93,22 +89,27 @@ class Scaling:
 
     def matrix(self, rows: Coded, *, as_sparse: bool) -> Any:
         """float32: the numbers, with a gap at the mean; the one-hot columns; and each text's tf-idf at unit length."""
+        n_rows, n_numbers = rows.numbers.shape
+        width = n_numbers + rows.n_flags
+        cells = np.empty((n_rows, n_numbers + rows.flags.shape[1]), np.float32)
         with np.errstate(over="ignore"):
-            numbers = np.clip((rows.numbers - self.centres) / self.spreads, -_LARGEST, _LARGEST).astype(np.float32)
+            numbers = rows.numbers - self.centres
+            numbers /= self.spreads
         numbers[np.isnan(numbers)] = 0
-        n_rows, n_numbers = numbers.shape
-        weights = np.append(self.flag_weights, 0).astype(np.float32)[rows.flags]  # UNSEEN takes the last
-        is_set = weights > 0
+        cells[:, :n_numbers] = np.clip(numbers, -_LARGEST, _LARGEST, out=numbers)
+        if not (as_sparse or rows.n_flags):
+            return cells
+        cells[:, n_numbers:] = np.append(self.flag_weights, 0).astype(np.float32)[rows.flags]  # UNSEEN takes the last
+        places = np.empty(cells.shape, np.int32)
+        places[:, :n_numbers], places[:, n_numbers:] = np.arange(n_numbers), n_numbers + rows.flags.clip(0)
+        offsets = np.arange(n_rows + 1, dtype=np.int32 if cells.size < 2**31 else np.int64) * cells.shape[1]
+        matrix = sparse.csr_array((cells.ravel(), places.ravel(), offsets), shape=(n_rows, width))
         if not as_sparse:
-            matrix = np.zeros((n_rows, n_numbers + rows.n_flags), np.float32)
-            matrix[:, :n_numbers] = numbers
-            matrix[is_set.nonzero()[0], n_numbers + rows.flags[is_set]] = weights[is_set]
-            return matrix
-        offsets = np.append(0, np.cumsum(is_set.sum(axis=1)))
-        flags = sparse.csr_array((weights[is_set], rows.flags[is_set], offsets), shape=(n_rows, rows.n_flags))
-        texts = map(_tf_idf, rows.words, self.word_weights)
-        matrix = sparse.hstack([sparse.csr_array(numbers), flags, *texts], format="csr")
-        matrix.sort_indices()
+            return matrix.toarray()
+        matrix.eliminate_zeros()
+        if rows.words:
+            matrix = sparse.hstack([matrix, *map(_tf_idf, rows.words, self.word_weights)], format="csr")
+            matrix.sort_indices()
         return matrix
 
     def state(self) -> dict[str, Any]:

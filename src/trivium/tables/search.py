@@ -1,21 +1,23 @@
 """Choosing a model and its settings by cross-validation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, Integers
-from trivium.tables.candidates import MOST_NEIGHBORS, Rows, Setting, try_settings
+from trivium.tables.candidates import MOST_NEIGHBORS, Rows, Setting, Task, Tried, fold_tasks, inseparable_allowed
 from trivium.tables.coding import Coding
+from trivium.tables.pieces import bytes_in
+from trivium.tables.progress import Progress
 from trivium.tables.scores import Scores
-
-#: Called with what is being done, and the steps done and in all.
-Progress = Callable[[str, int, int], None]
+from trivium.tables.tasks import side_by_side
 
 MOST_ROWS, LEAST_ROWS = 50_000, 5_000
 _NEIGHBOR_WORK = 1e10  # rows × rows × columns, of one search
+_GROWTH = 8  # the memory that a fold's task takes, over that of the features
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,6 @@ class Trial:
     fold_accuracies: Doubles
     settings: list[Setting]
     accuracies: Doubles
-
-
-def no_progress(doing: str, done: int, total: int) -> None:
-    """The `Progress` for when nobody watches."""
 
 
 def affordable_rows(models: Sequence[str], coding: Coding) -> int:
@@ -54,12 +52,20 @@ def cross_validate(
     commonest = int(np.bincount(rows.codes).argmax())
     trials: dict[str, Trial] = {}
     for model in models:
-        by_fold = []
-        for fold, test in enumerate(tests):
-            progress(f"Trying {model}", len(trials) * len(tests) + fold, len(models) * len(tests))
-            tried = list(try_settings(model, rows, np.flatnonzero(folds != fold), test, most_neighbors, seed))
-            by_fold.append(np.array([predicted for _, predicted in tried], np.int16))
-        settings = [setting for setting, _ in tried]
+        tried: list[list[Tried]] = [[] for _ in tests]
+        tasks = (
+            partial(_in_fold, fold, task)
+            for fold, test in enumerate(tests)
+            for task in fold_tasks(model, rows, np.flatnonzero(folds != fold), test, most_neighbors, seed)
+        )
+        steps = len(trials) * len(tests), len(models) * len(tests)
+        progress(f"Trying {model}", *steps)
+        with inseparable_allowed():
+            for fold, found in side_by_side(tasks, _GROWTH * bytes_in(rows.features)):
+                progress(f"Trying {model}", steps[0] + fold, steps[1])
+                tried[fold] += found
+        settings = [setting for setting, _ in tried[0]]
+        by_fold = [np.array([predicted for _, predicted in each], np.int16) for each in tried]
         hits = np.array([(each == rows.codes[test]).sum(axis=1) for each, test in zip(by_fold, tests, strict=True)])
         totals = hits.sum(axis=0)
         chosen = (totals - hits).argmax(axis=1)
@@ -68,3 +74,7 @@ def cross_validate(
         fold_accuracies = hits[np.arange(len(tests)), chosen] / sizes
         trials[model] = Trial(settings[totals.argmax()], scores, fold_accuracies, settings, totals / len(folds))
     return trials
+
+
+def _in_fold(fold: int, task: Task) -> tuple[int, list[Tried]]:
+    return fold, task()

@@ -47,7 +47,7 @@ def read_grid(source: Source, options: ReadOptions, known_names: Collection[str]
         kind = find_format(path, options)
         with read_as(kind):
             if kind == "csv":
-                return read_delimited(path, Path(folder), options, known_names)
+                return read_delimited(path, options, known_names)
             if kind == "excel":
                 return _read_excel(path, options, known_names)
             return _read_parquet(path) if kind == "parquet" else _read_json_lines(path, options)
