@@ -13,7 +13,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from trivium import BernoulliNB, CategoricalNB, GaussianNB, MixedNB, MultinomialNB, load, save
 from trivium._inputs.tokens import tokenize
-from trivium.bayes import plan
+from trivium.bayes import cuts, plan
 
 KINDS = {"height": "gaussian", "gain": "binned", "town": "categorical", "member": "bernoulli", "note": "text"}
 
@@ -83,7 +83,7 @@ def test_partial_fit_keeps_the_plan_of_its_first_batch(people):
 
 def test_the_sample_is_seeded_and_spans_sorted_rows(people, monkeypatch):
     monkeypatch.setattr(plan, "SAMPLE_ROWS", 250)
-    monkeypatch.setattr(plan, "_THREADED_ROWS", 100)
+    monkeypatch.setattr(cuts, "_BLOCK_CELLS", 100)
     X, y = people
     X, y = X[np.argsort(y)], np.sort(y)
     first, again, other = (MixedNB(random_state=seed).fit(X, y) for seed in (0, 0, 1))

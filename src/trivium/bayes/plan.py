@@ -3,6 +3,7 @@
 import itertools
 import numbers
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,8 +16,7 @@ from trivium._runtime.threads import map_blocks
 from trivium.bayes.bins import Cuts
 from trivium.bayes.columns import Column, Encoded
 from trivium.bayes.counts import Rows
-from trivium.bayes.cuts import choose_cuts
-from trivium.bayes.moments import count_moments
+from trivium.bayes.cuts import choose_cuts, columns_at_once
 
 #: A column's kind; for a binned column, its cuts.
 Choice: TypeAlias = str | Cuts
@@ -26,8 +26,6 @@ Plan: TypeAlias = dict[Any, Choice]
 
 KINDS = ("gaussian", "binned", "categorical", "bernoulli", "text")
 SAMPLE_ROWS = 50_000
-
-_THREADED_ROWS = 5_000
 
 
 def kind_of(choice: Choice) -> str:
@@ -60,26 +58,28 @@ def choose_plan(columns: Sequence[Column], rows: Rows, kinds: Mapping[Any, Any],
             frozen(rows.labels[sample]), None if rows.weights is None else frozen(rows.weights[sample]), rows.n_classes
         )
 
-    def choose(position: int) -> Choice:
-        asked = given.get(position)
-        if asked not in (None, "binned"):
-            return asked
+    def by_cells(position: int) -> Choice | None:
+        """None for numbers that may have a Gaussian or bins."""
         column = columns[position]
-        if asked is None and (kind := _kind_by_type(column)):
+        if position in given:
+            return given[position]
+        if (kind := _kind_by_type(column)) or not _holds_text(column):
             return kind
-        if asked is None and _holds_text(column):
-            return (
-                "text"
-                if _is_prose((column if sample is None else column.take(sample)).encoded(), rows)
-                else "categorical"
-            )
-        values = np.ascontiguousarray(column.numbers() if sample is None else column.numbers()[sample], np.float64)
-        cuts = choose_cuts(values, rows, None if asked else count_moments(frozen(values[:, None]), rows))
-        return "gaussian" if cuts is None else cuts
+        is_prose = _is_prose((column if sample is None else column.take(sample)).encoded(), rows)
+        return "text" if is_prose else "categorical"
 
-    share = 1 if len(rows.labels) >= _THREADED_ROWS else len(columns)
-    choices = map_blocks(lambda start, stop: [choose(position) for position in range(start, stop)], len(columns), share)
-    return dict(zip((column.key for column in columns), itertools.chain(*choices), strict=True))
+    def cut(positions: list[int], or_gaussian: bool, start: int, stop: int) -> list[Cuts | None]:
+        numbers = [columns[position].numbers() for position in positions[start:stop]]
+        block = np.array(numbers if sample is None else [own[sample] for own in numbers], np.float64)
+        return choose_cuts(block, rows, or_gaussian=or_gaussian)
+
+    choices = [by_cells(position) for position in range(len(columns))]
+    for asked in (None, "binned"):
+        positions = [position for position, choice in enumerate(choices) if choice == asked]
+        found = map_blocks(partial(cut, positions, asked is None), len(positions), columns_at_once(rows))
+        for position, cuts in zip(positions, itertools.chain(*found), strict=True):
+            choices[position] = "gaussian" if cuts is None else cuts
+    return {column.key: choice for column, choice in zip(columns, choices, strict=True) if choice is not None}
 
 
 def _by_position(kinds: Mapping[Any, Any], keys: list[Any]) -> dict[int, Choice]:
