@@ -307,3 +307,5 @@ def test_labels_that_are_equal_only_as_numbers_are_not_merged(tmp_path):
     path.write_text("x,section\n" + "0.5,1.1\n1.5,1.10\n2.5,2.1\n" * 5)
     with pytest.raises(ValueError, match=r"'1\.1', '1\.10'.*--category"):
         TableClassifier().fit(open_table(path, ReadOptions()), "section")
+    with pytest.warns(UserWarning, match="would merge"):
+        assert TableClassifier("bayes").fit(read_table(path), "section").classes_.tolist() == ["1.1", "1.10", "2.1"]

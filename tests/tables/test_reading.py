@@ -2,7 +2,7 @@ import csv
 import gzip
 import io
 import json
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import openpyxl
 import polars as pl
@@ -109,6 +109,55 @@ def test_a_first_row_of_words_is_data_if_they_recur(file):
 
 def test_a_sparse_first_row_without_a_header_is_kept(file):
     assert read_table(file("1.5,,,\n" + text(header=False))).row(0) == (1.5, None, None, None)
+
+
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize("names", [",,,kind", "size,,,", ",count,town,", "Survey,,,\n,,town,"])
+def test_a_header_of_mostly_empty_names(file, names, header):
+    table = open_table(file(f"{names}\n{text(header=False)}"), ReadOptions(header=header)).frame
+    assert table.rows() == CLEAN.rows()
+    assert table.columns == [name or f"column{at}" for at, name in enumerate(names.splitlines()[-1].split(","), 1)]
+
+
+def test_a_mostly_empty_first_row_may_be_a_title_data_or_in_doubt(file):
+    with pytest.warns(UserWarning, match="Skipped 1 line"):
+        assert read_table(file("Survey,,,\n\n" + text(header=False))).columns[0] == "column1"
+    assert read_table(file(",,,a\n" + text(header=False))).row(0) == (None, None, None, "a")
+    path = file(",,,remark\n" + "".join(f"1,2,3,said {n}\n" for n in range(20)))
+    with pytest.raises(ValueError, match="line 1 could be a header or data"):
+        read_table(path)
+    assert (len(read_table(path, header=True)), len(read_table(path, header=False))) == (20, 21)
+
+
+@pytest.mark.parametrize("name", ["date", "Date Egg", "order_date", "shipDate", "出生日期"])
+def test_a_spreadsheets_day_numbers_are_dates_under_such_a_name(file, name):
+    path = file(f"{name},price\n45323,45323\nNA,45000\n45324.25,45100\n")
+    with pytest.warns(UserWarning, match="'45323' is read as 2024-02-01"):
+        table = read_table(path, encoding="utf-8")
+    assert table.rows() == [(datetime(2024, 2, 1), 45323), (None, 45000), (datetime(2024, 2, 2, 6), 45100)]
+    assert read_table(path, encoding="utf-8", types={name: "number"})[0, 0] == 45323
+
+
+def test_day_numbers_are_dates_among_dates_and_when_asked(file):
+    assert column(file, ["45323"] * 20 + ["13/02/2024"])[-2:] == [date(2024, 2, 1), date(2024, 2, 13)]
+    assert read_table(file("x\n45323\n"), types={"x": "date"})[0, 0] == date(2024, 2, 1)
+    assert read_table(file("date\n1999\n45323\n"))["date"].to_list() == [1999, 45323]
+
+
+def test_numbers_that_would_merge_stay_strings(file):
+    path = file("x,section\n" + "0.5,1.1\n1.5,1.10\n2.5,.\n")
+    with pytest.warns(UserWarning, match=r"'1\.1', '1\.10' would merge"):
+        assert read_table(path).rows() == [(0.5, "1.1"), (1.5, "1.10"), (2.5, None)]
+    assert read_table(path, types={"section": "number"})["section"].to_list() == [1.1, 1.1, None]
+
+
+def test_text_that_starts_as_compressed_data_does_is_text(file):
+    assert read_table(file("formula,n\nx^2,1\nx^3,2\n")).rows() == [("x^2", 1), ("x^3", 2)]
+
+
+def test_a_short_row_is_not_made_up_for_by_a_long_one(file):
+    with pytest.raises(ValueError, match="line 5 has 3 cells"):
+        read_table(file(with_line(with_line(text(), 5, "1,2,Bern"), 9, "1,2,Bern,a,")))
 
 
 def test_a_doubtful_header_stops_and_names_the_flag(file):
@@ -273,8 +322,8 @@ def test_excel(tmp_path):
     for row in [[], ["Survey"], [], NAMES, *ROWS]:
         sheet.append(row)
     other = book.create_sheet("Other")
-    other.append(["tiny", "day"])
-    other.append([1.234567891e-12, date(2024, 2, 1)])
+    other.append(["tiny", "day", "taken"])
+    other.append([1.234567891e-12, date(2024, 2, 1), timedelta(hours=30)])
     typed = book.create_sheet("Typed")
     typed.append(["length", "mass"])
     typed.append(["2,5", "3.750"])
@@ -282,7 +331,7 @@ def test_excel(tmp_path):
     table = open_table(path, ReadOptions())
     assert_frame_equal(table.frame, CLEAN)
     assert table.grid.where(0) == "row 5"
-    assert read_table(path, sheet="other").row(0) == (1.234567891e-12, date(2024, 2, 1))
+    assert read_table(path, sheet="other").row(0) == (1.234567891e-12, date(2024, 2, 1), 108_000)
     assert read_table(path, sheet=4).row(0) == (2.5, 3750)
     with pytest.raises(ValueError, match=r"no sheet 'x'.*'Towns'"):
         read_table(path, sheet="x")

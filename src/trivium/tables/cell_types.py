@@ -7,6 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from trivium.tables.cells import (
+    DAY_NUMBER,
     NUMBER_GAPS,
     STRING_GAPS,
     CellKind,
@@ -21,13 +22,16 @@ from trivium.tables.wording import quoted
 
 SAMPLE_CELLS = 20_000
 _MOST_STRAYS = 0.1  # with a greater share of other cells, a column is not one of numbers or dates
-_FEW_VALUES = 20
+FEW_VALUES = 20
 _NUMBER = CellType("number")
 _CODE = "^(0[0-9]+|[0-9]{19,})$"
 _SIGN = r"([\p{Sc}%])"
 _UNIT_WORD = r"^-?[\d.,]+ ?([\p{L}°][\p{L}/23]{0,5})$"
 _MULTIPLIERS = ("%", "k", "K", "m", "M", "mn", "B", "bn", "T", "千", "万", "亿")
 _DATE_LIKE = r"^(\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d{1,2},? \d{4})"
+_DATE_NAME = re.compile(
+    r"(?i:(^|[\W_])(date|datetime|timestamp|dob|birth(day|date)|datum|fecha)($|[\W_]))|[a-z]Date|日期"
+)
 DAY_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"),
     *("%d.%m.%Y", "%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
@@ -85,8 +89,25 @@ def words_among_numbers(cells: pl.Series) -> pl.Series:
     return others if 2 * len(others) < cells.count() else others.clear()
 
 
+def day_numbers(cells: pl.Series) -> pl.Series:
+    """The positions, in a column of dates, of those that are written as a spreadsheet's numbers."""
+    return cells.str.contains(DAY_NUMBER).arg_true()
+
+
+def merged_spellings(values: pl.Series, cells: pl.Series) -> list[str]:
+    """1.1 and 1.10 are one number, but in a column of few values they may be two sections or codes."""
+    if not values.dtype.is_float() or cells.dtype != pl.String:
+        return []
+    if values.head(1000).drop_nulls().n_unique() > FEW_VALUES or values.drop_nulls().n_unique() > FEW_VALUES:
+        return []
+    pairs = pl.DataFrame({"value": values, "cell": cells}).filter(pl.col("value") % 1 != 0).unique().sort("cell")
+    return pairs.filter(pl.col("value").is_duplicated())["cell"].to_list()
+
+
 def _is_plain(cells: pl.Series) -> bool:
     """A quick test for ordinary numbers, which spares a wide table the full survey of each column."""
+    if _DATE_NAME.search(cells.name):
+        return False
     sample = _spread(cells)
     return len(sample) == sample.cast(pl.Float64, strict=False).count() > 0 and not sample.str.contains(_CODE).any()
 
@@ -121,13 +142,15 @@ class _Sample:
 
     @property
     def kind(self) -> CellKind:
-        if self.holds_numbers:
+        like_dates, like_days = self.values.str.contains(_DATE_LIKE), self.values.str.contains(DAY_NUMBER)
+        has_days = (like_dates.any() or _DATE_NAME.search(self.name)) and (like_dates | like_days).all()
+        if self.holds_numbers and not has_days:
             return "number"
-        if self._mostly(self.values.str.contains(_DATE_LIKE)):
+        if (has_days or like_dates.any()) and self._mostly(like_dates | like_days):
             dates = next(iter(self._best_day_formats().values()))
             if self._mostly(dates.is_not_null()):
                 return "date"
-        return "string"
+        return "number" if self.holds_numbers else "string"
 
     @property
     def string_gaps(self) -> tuple[str, ...]:
@@ -180,7 +203,7 @@ class _Sample:
     def _mostly(self, fits: pl.Series) -> bool:
         """Whether the cells that do not fit are slips, rather than answers such as "5+" on a short scale."""
         total, strays = int(self.counts.sum()), self.counts.filter(~fits)
-        if len(self.values) <= _FEW_VALUES and (strays > 2).any():
+        if len(self.values) <= FEW_VALUES and (strays > 2).any():
             return False
         return total > 0 and strays.sum() <= max(_MOST_STRAYS * total, total > 3)
 
@@ -190,7 +213,7 @@ class _Sample:
         if not units.count():
             # 39.1 mm is a measurement, but 4G and 5G are names.
             units = cells.str.extract(_UNIT_WORD)
-            measured = len(cells) > _FEW_VALUES or cells.str.contains(r"\d[.,]\d").any()
+            measured = len(cells) > FEW_VALUES or cells.str.contains(r"\d[.,]\d").any()
             if not measured or 2 * units.count() <= len(cells):
                 return ""
         unit = units.drop_nulls().mode().sort()[0]

@@ -14,6 +14,9 @@ NUMBER_GAPS = (
     *(spelled for word in ("na", "n.a.", "none", "null", "nil", "missing", "nan") for spelled in (word, word.title())),
     *("N.A.", "NONE", "NAN", "MISSING", ".", "..", "...", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NULL!"),
 )
+#: A spreadsheet keeps a date as its days since 1900, and shows that once the format is lost. These are 1927 to 2119.
+DAY_NUMBER = r"^[1-7][0-9]{4}([.,][0-9]+)?$"
+_DAY_OF_1970 = 25569
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
 
 _PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
@@ -146,6 +149,9 @@ def parse_dates(text: pl.Series, day_format: str) -> pl.Series:
         values = values.fill_null(parsed)
         if values.null_count() == text.null_count():
             break
+    else:
+        days = text.str.extract(DAY_NUMBER, 0).str.replace(",", ".", literal=True).cast(pl.Float64) - _DAY_OF_1970
+        values = values.fill_null(((days * 86400).round().cast(pl.Int64) * 10**6).cast(pl.Datetime("us")))
     # %Y takes "07" for the year 7.
     values = values.set((values.dt.year() < 1000).fill_null(False), None)
     return values.dt.date() if (values.dt.truncate("1d") == values).all() else values

@@ -92,11 +92,33 @@ def _find_start(rows: list[Row], body: list[Row], width: int, header: bool | Non
             break
     if len(rows[start].cells) != width and rows[start].cells[0].startswith("#") and start + 1 < len(rows):
         start += 1
-    has_header = _is_header(rows[start:], known) if header is None else header
-    if not has_header:  # rows of the right width are data, however few cells they fill
-        while start and len(rows[start - 1].cells) == width:
-            start -= 1
-    return start, has_header
+    seen = _Evidence(rows[start:])
+    if _is_header(rows[start:], known) if header is None else header and seen.for_header >= seen.for_data:
+        return start, True
+    first = start
+    while first and len(rows[first - 1].cells) == width:  # however few cells it fills, such a row is names or data
+        if header is not False and _names_a_few(rows[first - 1 :], known, is_promised=bool(header)):
+            above = rows[first - 1]
+            is_title = above.filled == 1 and above.cells[0] and above.last_line + 1 < rows[first].line
+            return (start if header else first, bool(header)) if is_title else (first - 1, True)
+        first -= 1
+    return (start, True) if header else (first, False)
+
+
+def _names_a_few(rows: list[Row], known: set[str], *, is_promised: bool) -> bool:
+    """Whether a first row that is mostly empty is a header. Having no sign of data is too little to go by."""
+    seen = _Evidence(rows)
+    if seen.for_header or seen.for_data or any(loose_name(cell) in known for cell in rows[0].cells):
+        return _is_header(rows, known)
+    if is_promised or known or all(cell in _GAPS for cell in rows[0].cells):
+        return is_promised
+    raise _doubtful_header(rows[0])
+
+
+def _doubtful_header(row: Row) -> ValueError:
+    return ValueError(
+        f"line {row.line} could be a header or data: {listed(row.cells, 5)}. Say which with --header or --no-header"
+    )
 
 
 def _is_header(rows: list[Row], known: set[str]) -> bool:
@@ -105,8 +127,7 @@ def _is_header(rows: list[Row], known: set[str]) -> bool:
     if known and 2 * named > min(first.filled, len(known)):
         return True
     seen = _Evidence(rows)
-    for_header = seen.words_over_figures + seen.new_among_repeats
-    for_data = seen.recurring_words + seen.figures
+    for_header, for_data = seen.for_header, seen.for_data
     if seen.words_over_figures and not seen.recurring_words:
         return True
     if not for_data and not seen.counts_up:
@@ -115,9 +136,7 @@ def _is_header(rows: list[Row], known: set[str]) -> bool:
         return False
     if for_header > 2 * for_data or for_data > 2 * for_header:
         return for_header > for_data
-    raise ValueError(
-        f"line {first.line} could be a header or data: {listed(first.cells, 5)}. Say which with --header or --no-header"
-    )
+    raise _doubtful_header(first)
 
 
 class _Evidence:
@@ -151,11 +170,12 @@ class _Evidence:
         self.counts_up |= _is_axis(first) and not any(map(_is_axis, below[:3]))
         if self.counts_up:
             self.figures = 0
+        self.for_header = self.words_over_figures + self.new_among_repeats
+        self.for_data = self.recurring_words + self.figures
 
     @property
     def is_plainly_header(self) -> bool:
-        for_header = self.words_over_figures + self.new_among_repeats
-        return for_header > (not self.words_over_figures) and not (self.recurring_words or self.figures)
+        return self.for_header > (not self.words_over_figures) and not self.for_data
 
 
 def _is_axis(cells: list[str]) -> bool:

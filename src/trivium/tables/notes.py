@@ -54,15 +54,16 @@ def on_giveaways(rows: Rows, folds: Integers) -> Iterator[str]:
     if len(folds) < _LEAST_ROWS:
         return
     allowed = min(_GIVEAWAY_ERRORS * len(folds), (len(folds) - np.bincount(rows.codes).max()) / 10)
+    splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(int(folds.max()) + 1)]
     telling = {}
     for name in (*rows.coding.numbers, *rows.coding.categories):
         column = rows.features[name]
         values = (column if column.dtype.is_float() else column.rank("dense").cast(pl.Float64)).to_numpy()
-        errors = 0
-        for fold in range(int(folds.max()) + 1):
-            tested = folds == fold
-            predicted = _by_nearest_value(values[~tested], rows.codes[~tested], values[tested])
-            errors += int((predicted != rows.codes[tested]).sum())
+        values, errors = np.fmin(values, np.finfo(float).max), 0  # a gap is a value past all others
+        for train, test in splits:
+            errors += np.count_nonzero(
+                _by_nearest_value(values[train], rows.codes[train], values[test]) != rows.codes[test]
+            )
             if errors > allowed:
                 break
         else:
@@ -75,16 +76,14 @@ def on_giveaways(rows: Rows, folds: Integers) -> Iterator[str]:
 
 
 def _by_nearest_value(values: Doubles, codes: Codes, asked: Doubles) -> Integers:
-    """The commonest class at the nearest training value. A gap is a value past all others."""
-    distinct, value_of = np.unique(np.nan_to_num(values, nan=np.inf), return_inverse=True)
+    """The commonest class at the nearest training value."""
+    distinct, value_of = np.unique(values, return_inverse=True)
     n_classes = int(codes.max()) + 1
     pairs, counts = np.unique(value_of * n_classes + codes, return_counts=True)
     commonest = np.empty(len(distinct), np.intp)
     pairs = pairs[np.argsort(counts, kind="stable")]
     commonest[pairs // n_classes] = pairs % n_classes  # the last, and so the commonest, stays
-    return commonest[
-        np.searchsorted(distinct[:-1] / 2 + distinct[1:] / 2, np.nan_to_num(asked, nan=np.finfo(float).max))
-    ]
+    return commonest[np.searchsorted(distinct[:-1] / 2 + distinct[1:] / 2, asked)]
 
 
 def _on_spelling(subject: str, values: Iterable[Any]) -> Iterator[str]:

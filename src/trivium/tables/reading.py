@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Self
 import polars as pl
 
 from trivium._inputs.parameters import check_parameter, one_of
-from trivium.tables.cell_types import decide_types, words_among_numbers
+from trivium.tables.cell_types import day_numbers, decide_types, merged_spellings, words_among_numbers
 from trivium.tables.cells import STRING, CellKind, CellType
 from trivium.tables.grid import Grid
 from trivium.tables.names import find_column
 from trivium.tables.options import ReadOptions
 from trivium.tables.schema import Schema
 from trivium.tables.sources import Source, read_grid, source_name
-from trivium.tables.wording import counted, quoted
+from trivium.tables.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from trivium.tables.classifier import TableClassifier
@@ -50,7 +50,7 @@ class Typing:
 
     names: dict[str, str]
     schema: Schema
-    required: list[str]
+    required: frozenset[str]
 
     @classmethod
     def decide(
@@ -71,11 +71,13 @@ class Typing:
             check_parameter("read_table", "types", kind, one_of("number", "date", "string"))
             required[find_column(cells.columns, column)] = CellType(kind)
         types = decide_types(cells, options, required, grid.usual_decimal)
-        return cls(names, Schema(types, grid.has_header), list(required))
+        return cls(names, Schema(types, grid.has_header), frozenset(required))
 
     def apply(self, name: str, grid: Grid) -> Table:
-        frame = parse_cells(grid.cells.rename(self.names), self.schema.types, grid.where, _ADVICE)
-        notes = [*grid.notes, *_notes_on_words(frame.drop(pl.selectors.by_name(self.required)), grid)]
+        cells = grid.cells.rename(self.names)
+        frame = parse_cells(cells, self.schema.types, grid.where, _ADVICE)
+        decided = {name: each.kind for name, each in self.schema.types.items() if name not in self.required}
+        notes = [*grid.notes, *_notes_on_kinds(decided, cells, frame, grid)]
         return Table(name, frame, replace(grid, notes=notes), self.schema)
 
 
@@ -148,9 +150,19 @@ def read_table(
     ((344, 8), 11)
     """
     table = open_table(source, ReadOptions(**options), types, like.schema_ if like else None)
-    for note in table.grid.notes:
+    asked = {find_column(table.frame.columns, column) for column in types or ()}
+    spelled, notes = [], list(table.grid.notes)
+    # Any column may become a target, and a frame does not remember how its numbers were written.
+    for values, cells in () if like else zip(table.frame, table.grid.cells, strict=True):
+        if values.name not in asked and (merged := merged_spellings(values, cells)):
+            spelled.append(cells.set(values.is_null(), None))
+            notes.append(
+                f"Column {quoted(values.name)} stays strings, since as numbers {listed(merged)} would merge. "
+                f"types={{{values.name!r}: 'number'}} overrides that."
+            )
+    for note in notes:
         warnings.warn(f"{table.name}: {note}", stacklevel=2)
-    return table.frame
+    return table.frame.with_columns(spelled) if spelled else table.frame
 
 
 def open_table(
@@ -186,10 +198,19 @@ def parse_cells(
     return pl.DataFrame(columns)
 
 
-def _notes_on_words(frame: pl.DataFrame, grid: Grid) -> Iterator[str]:
-    for column in frame.select(pl.col(pl.String)):
-        if len(words := words_among_numbers(column)):
+def _notes_on_kinds(
+    kinds: Mapping[str, CellKind], cells: pl.DataFrame, frame: pl.DataFrame, grid: Grid
+) -> Iterator[str]:
+    for written, values in zip(cells, frame, strict=True):
+        kind, name = kinds.get(values.name), quoted(values.name)
+        if kind == "string" and values.dtype == pl.String and len(words := words_among_numbers(values)):
             yield (
-                f"Column {quoted(column.name)} is not read as numbers, since {grid.where(words[0])} has "
-                f"{quoted(column[words[0]])} ({counted(len(words), 'such cell')})."
+                f"Column {name} is not read as numbers, since {grid.where(words[0])} has "
+                f"{quoted(values[words[0]])} ({counted(len(words), 'such cell')})."
+            )
+        elif kind == "date" and written.dtype == pl.String and len(days := day_numbers(written)):
+            yield (
+                f"Column {name} has a spreadsheet's numbers for dates in {counted(len(days), 'row')}, from "
+                f"{grid.where(days[0])}, where {quoted(written[days[0]])} is read as {values[days[0]]}. "
+                f"--number overrides that."
             )

@@ -11,6 +11,7 @@ import tempfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -184,4 +185,5 @@ def _find_sheet(sheets: list[str], wanted: str) -> str:
 
 def _excel_text(value: Any) -> str:
     """A sheet mixes titles, numbers and marks in a column, so its cells go through the same rules as text."""
+    value = value.total_seconds() if isinstance(value, timedelta) else value
     return str(value).strip().removesuffix(".0") if isinstance(value, float) else str(value).strip()

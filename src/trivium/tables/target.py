@@ -5,12 +5,12 @@ import polars as pl
 
 from trivium._inputs.labels import Codes
 from trivium.tables import limits
+from trivium.tables.cell_types import FEW_VALUES, merged_spellings
 from trivium.tables.cells import as_strings, is_nested
 from trivium.tables.wording import counted, listed, quoted
 
 NO_LABEL, UNKNOWN_LABEL = -1, -2
 
-_FEW_NUMBERS = 20
 _FEW_ROWS = 10
 
 
@@ -38,13 +38,9 @@ def encode_target(labels: pl.Series, n_rows: int | None = None) -> tuple[np.ndar
 
 
 def require_one_spelling(labels: pl.Series, cells: pl.Series) -> None:
-    """1.1 and 1.10 are one number, but may be two sections or codes."""
-    if not labels.dtype.is_float() or cells.dtype != pl.String or labels.n_unique() > _FEW_NUMBERS:
-        return
-    pairs = pl.DataFrame({"label": labels, "cell": cells}).filter(pl.col("label") % 1 != 0).unique().sort("cell")
-    if len(merged := pairs.filter(pl.col("label").is_duplicated())):
+    if merged := merged_spellings(labels, cells):
         raise ValueError(
-            f"the target {quoted(labels.name)} spells one number in several ways: {listed(merged['cell'])}. "
+            f"the target {quoted(labels.name)} spells one number in several ways: {listed(merged)}. "
             f"If these are different classes, name the column with --category; if not, spell them alike"
         )
 
@@ -66,7 +62,7 @@ def _require_classes(name: str, classes: pl.Series, n_rows: int) -> None:
         numbered = whole and classes[0] in (0, 1) and classes[-1] - classes[0] + 1 == len(classes)
         if seldom_repeat and whole and classes[-1] - classes[0] + 1 == n_rows:
             raise ValueError(f"{name} looks like an ID, not classes: it has {values}")
-        if seldom_repeat or (len(classes) > _FEW_NUMBERS and not numbered) or (not whole and len(classes) == n_rows):
+        if seldom_repeat or (len(classes) > FEW_VALUES and not numbered) or (not whole and len(classes) == n_rows):
             raise ValueError(
                 f"{name} is a continuous number, not classes: it has {values}, from {classes[0]} to {classes[-1]}. "
                 f"If these are classes, give them as strings, or name the column with --category"
