@@ -12,10 +12,11 @@ from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, HOME, LEAF,
 
 
 @kernel
-def gather_nodes(links: Links, spans: Links, children: Links, parents: Links, scratch: Links) -> tuple[int, int]:
-    """Fill `children` and `parents`, which start as zeros, and each leaf's HOME. Returns the nodes and levels.
+def gather_nodes(links: Links, spans: Links, children: Links, parents: Links, scratch: Links) -> tuple[int, int, int]:
+    """Fill `children` and `parents`, which start as zeros, and each leaf's HOME.
 
     Nodes are numbered depth first, so a parent comes before its children and near leaves have near numbers.
+    Returns the numbers of nodes, of levels, and of points in the largest leaf.
     """
     n_leaves, members, pending_parts, pending_children, levels = (
         scratch[0], scratch[1], scratch[2], scratch[3], scratch[4],
@@ -26,12 +27,14 @@ def gather_nodes(links: Links, spans: Links, children: Links, parents: Links, sc
 
     pending_parts[0], pending_children[0], levels[0] = 0, TOP, 1
     n_pending = n_nodes = n_levels = 1
+    largest_leaf = 0
     while n_pending:
         n_pending -= 1
         part, child = pending_parts[n_pending], pending_children[n_pending]
         children[child, START], children[child, COUNT] = spans[part, 0], spans[part, 1]
         links[part, HOME] = child
         if n_leaves[part] == 1:
+            largest_leaf = max(largest_leaf, signed(spans[part, 1]))
             continue
         node, n_nodes = n_nodes, n_nodes + 1
         children[child, BELOW], parents[node], levels[node] = node, child, levels[child // FAN] + 1
@@ -59,7 +62,7 @@ def gather_nodes(links: Links, spans: Links, children: Links, parents: Links, sc
             keep_rolled()
             pending_parts[n_pending], pending_children[n_pending] = members[lane], node * FAN + lane
             n_pending += 1
-    return n_nodes, n_levels
+    return n_nodes, n_levels, largest_leaf
 
 
 @helper

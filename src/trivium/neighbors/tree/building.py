@@ -3,20 +3,16 @@
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trivium._inputs.arrays import Floats, require_finite
+from trivium._inputs.arrays import Floats, Integers, require_finite
 from trivium._runtime.compile import Array
 from trivium.neighbors.tree.boxing import fit_boxes, gather_nodes
 from trivium.neighbors.tree.cutting import STEP, VALUES_PER_CALL, cut_parts, transpose
-from trivium.neighbors.tree.layout import ABSENT, FAN, LEAF, Cuts, Links, Tree
+from trivium.neighbors.tree.layout import ABSENT, FAN, LEAF, Cuts, Int32s, Links, Tree
 
 
-def build_tree(points: Floats, rows: NDArray[np.integer], leaf_size: int) -> tuple[Tree, Cuts, int, float]:
-    """The tree, its cuts, its number of levels and the longest side of its box.
-
-    `rows` names the points; it ascends over copies of a point.
-    """
+def build_tree(points: Floats, rows: Integers, leaf_size: int) -> tuple[Tree, Cuts, int, float]:
+    """The tree, its cuts, its number of levels and the longest side of its box. `rows` names the points."""
     n_points, n_columns = points.shape
     columns, slot_rows = np.empty((n_columns, n_points + LEAF), points.dtype), np.empty(n_points + LEAF, np.int32)
     slot_rows[:n_points], slot_rows[n_points:] = rows, ABSENT
@@ -29,20 +25,22 @@ def build_tree(points: Floats, rows: NDArray[np.integer], leaf_size: int) -> tup
     most_nodes = len(spans) // 2 + 1
     children, parents = np.zeros((most_nodes * FAN, 3), np.uint32), np.zeros(most_nodes, np.uint32)
     scratch = np.empty((5, len(spans) + FAN), np.uint32)
-    n_nodes, n_levels = gather_nodes(cuts.links, spans, children, parents, scratch)
+    n_nodes, n_levels, largest_leaf = gather_nodes(cuts.links, spans, children, parents, scratch)
+    if largest_leaf > LEAF:
+        _order_copies(slot_rows, spans[(cuts.values == np.inf) & (spans[:, 1] > LEAF)])
     boxes = np.empty((n_nodes, n_columns, 2, FAN), points.dtype)
     tree = Tree(columns, slot_rows, boxes, children[: n_nodes * FAN].copy(), parents[:n_nodes].copy())
     return tree, cuts, n_levels, fit_boxes(tree)
 
 
-def _cut(columns: Floats, rows: NDArray[np.int32], leaf_size: int) -> tuple[Cuts, Links]:
+def _cut(columns: Floats, rows: Int32s, leaf_size: int) -> tuple[Cuts, Int32s, Links]:
     n_slots, n_points = len(rows), len(rows) - LEAF
     room = 4 * n_points // leaf_size + 3
     links, values = np.empty((room, 3), np.uint32), np.empty(room)
     spans, pending = np.zeros((room, 2), np.uint32), np.zeros(room, np.uint32)
     spans[0, 1] = n_points
     n_parts = n_pending = 1
-    scratch = np.empty(n_slots // STEP, np.uint8), np.empty(n_slots, columns.dtype), np.empty(n_slots, np.int32)
+    scratch = np.empty(n_slots // STEP, np.uint8), np.empty(n_slots, np.int32)
     while n_pending:
         if n_parts + 2 > len(spans):
             links, values, spans, pending = _doubled(links), _doubled(values), _doubled(spans), _doubled(pending)
@@ -50,6 +48,14 @@ def _cut(columns: Floats, rows: NDArray[np.int32], leaf_size: int) -> tuple[Cuts
             columns, rows, leaf_size, links, values, spans, n_parts, pending, n_pending, scratch
         )
     return Cuts(links[:n_parts].copy(), values[:n_parts].copy()), spans[:n_parts]
+
+
+def _order_copies(rows: Int32s, leaves: Links) -> None:
+    """Sort the rows in each of these leaves, so that a search need look only at the first few of its copies."""
+    starts, counts = leaves.T.astype(np.int64)
+    ends = counts.cumsum()
+    slots = np.arange(ends[-1]) + np.repeat(starts + counts - ends, counts)
+    rows[slots] = np.sort(np.repeat(ends << 32, counts) | rows[slots]) & 0xFFFFFFFF
 
 
 def _doubled(full: Array) -> Array:

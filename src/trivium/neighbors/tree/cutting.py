@@ -10,7 +10,7 @@ from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.compress import store_chosen
 from trivium._runtime.hints import double, keep_rolled, signed, unsigned
-from trivium.neighbors.tree.layout import AXIS, LEFT, Links
+from trivium.neighbors.tree.layout import AXIS, LEFT, Int32s, Links
 
 STEP = 8
 VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
@@ -19,31 +19,34 @@ VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
 @kernel
 def transpose(points: Floats, start: int, stop: int, columns: Floats) -> bool:
     """Copy some rows into the columns, and say whether all of them were finite. Slots beyond the last get zeros."""
-    finite = True
+    n_columns, zeros = points.shape[1], lanes.load_first(points, 0, 0, 16)
     for first in range(start, stop, 64):
-        for column in range(points.shape[1]):
-            for row in range(unsigned(first), unsigned(min(first + 64, stop))):
-                value = points[row, column]
-                columns[column, row] = value
-                finite &= abs(value) < math.inf
+        last = min(first + 64, stop)
+        for at in range(first * n_columns, last * n_columns, 16):
+            values = lanes.load_first(points, at, last * n_columns - at, 16)
+            zeros += values - values  # NaN unless finite
+        for column in range(n_columns):
+            for row in range(unsigned(first), unsigned(last)):
+                columns[column, row] = points[row, column]
     for column in range(len(columns)):
         for slot in range(len(points), columns.shape[1]):
             keep_rolled()
             columns[column, slot] = 0
-    return finite
+    return lanes.lane_sum(zeros) == 0
 
 
 @helper
 def _sampled_cut(columns: Floats, start: int, stop: int) -> tuple[int, float]:
     """The axis of largest variance and its mean, from a sample: nearly as good as a median, for far less."""
     n_samples = 16 if stop - start < 256 else 64
-    stride = (stop - start) / n_samples
+    stride = ((stop - start) << 8) // n_samples  # in 256ths of a slot
     widest, axis, value = 0.0, 0, -math.inf
     for column in range(len(columns)):
         origin = double(columns[column, start])
         total = squares = 0.0
         for sample in range(n_samples):
-            offset = columns[column, unsigned(start + int((sample + 0.5) * stride))] - origin
+            keep_rolled()
+            offset = columns[column, unsigned(start + (sample * stride + stride // 2 >> 8))] - origin
             total += offset
             squares += offset * offset
         spread = squares - total * total / n_samples
@@ -81,25 +84,28 @@ def _mark_left(columns: Floats, at: int, count: int, value: float, goes_left: ND
 
 
 @helper
-def _partition(values: np.ndarray, at: int, count: int, goes_left: NDArray[np.uint8], spare: np.ndarray) -> None:
-    """Move the marked items to the front. Both sides keep their order, and so do copies of a point."""
-    following = lanes.load(values, at + count, STEP)  # whole vectors are stored, past the end too
-    left, right = at, 0
+def _list_strays(goes_left: NDArray[np.uint8], count: int, n_left: int, strays: Int32s) -> int:
+    """List the positions that are on the wrong side of `n_left`. Each side has the same number, which is returned."""
+    n_strays = 0
     for step in range((count + STEP - 1) // STEP):
         keep_rolled()
-        items, marks = lanes.load(values, at + step * STEP, STEP), signed(goes_left[step])
-        left = store_chosen(values, left, items, marks)
-        right = store_chosen(spare, right, items, ~marks)
-    for done in range(0, at + count - left, STEP):
+        positions = lanes.lane_numbers(np.int32, STEP) + step * STEP
+        n_strays = store_chosen(strays, n_strays, positions, goes_left[step] ^ lanes.bits(positions < n_left))
+    return n_strays // 2
+
+
+@helper
+def _swap_strays(values: np.ndarray, strays: Int32s, n_pairs: int) -> None:
+    for pair in range(unsigned(n_pairs)):
         keep_rolled()
-        lanes.store(values, left + done, lanes.load(spare, done, STEP))
-    lanes.store(values, at + count, following)
+        a, b = np.uint32(strays[pair]), np.uint32(strays[unsigned(n_pairs) + pair])
+        values[a], values[b] = values[b], values[a]
 
 
 @kernel
 def cut_parts(
     columns: Floats,
-    rows: NDArray[np.int32],
+    rows: Int32s,
     leaf_size: int,
     links: Links,
     values: Doubles,
@@ -107,14 +113,14 @@ def cut_parts(
     n_parts: int,
     pending: Links,
     n_pending: int,
-    scratch: tuple[NDArray[np.uint8], Floats, NDArray[np.int32]],
+    scratch: tuple[NDArray[np.uint8], Int32s],
 ) -> tuple[int, int]:
     """Cut pending parts, depth first, until none is left, the arrays are full or a time slice is over.
 
     `links` and `values` are as in `Cuts`, and `spans` has each part's first slot and count.
     Returns the new numbers of parts and of pending ones.
     """
-    goes_left, spare_values, spare_rows = scratch
+    goes_left, strays = scratch
     n_columns, stride = columns.shape
     budget = VALUES_PER_CALL
     while n_pending and n_parts + 2 <= len(spans) and budget > 0:
@@ -133,9 +139,10 @@ def cut_parts(
             if n_left == 0:
                 continue  # copies of one point make one leaf, however many they are
 
+        n_pairs = _list_strays(goes_left, count, n_left, strays)
         for column in range(n_columns):
-            _partition(columns, column * stride + start, count, goes_left, spare_values)
-        _partition(rows, start, count, goes_left, spare_rows)
+            _swap_strays(columns[column, start:], strays, n_pairs)
+        _swap_strays(rows[start:], strays, n_pairs)
         links[part, AXIS], links[part, LEFT], values[part] = axis, n_parts, value
         spans[n_parts, 0], spans[n_parts, 1] = start, n_left
         spans[n_parts + 1, 0], spans[n_parts + 1, 1] = start + n_left, count - n_left

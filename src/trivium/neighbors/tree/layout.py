@@ -34,7 +34,7 @@ Int32s = NDArray[np.int32]
 
 
 class Tree(NamedTuple):
-    #: (columns, slots + LEAF). A leaf takes consecutive slots. Copies of a point are in the order of their rows.
+    #: (columns, slots + LEAF). A leaf takes consecutive slots. One of over LEAF copies has its rows in order.
     columns: Floats
     #: The row that each slot holds, or ABSENT.
     rows: Int32s
