@@ -13,11 +13,19 @@ Doubles: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 
 
+def _for_kernels(array: np.ndarray, dtype: type[np.floating[Any]]) -> Any:
+    array = np.asarray(array, dtype, "C")
+    return frozen(array if array.flags.aligned else array.copy())
+
+
 def kernel_floats(array: np.ndarray) -> Floats:
     """C-ordered, aligned and read-only; float32 stays so and all else becomes float64. Copies only if it must."""
-    dtype = np.float32 if array.dtype == np.float32 else np.float64
-    array = np.asarray(array, dtype=dtype, order="C")
-    return frozen(array if array.flags.aligned else array.copy())
+    return _for_kernels(array, np.float32 if array.dtype.type is np.float32 else np.float64)
+
+
+def kernel_doubles(array: np.ndarray) -> Doubles:
+    """As `kernel_floats`, but always float64."""
+    return _for_kernels(array, np.float64)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> np.ndarray:
@@ -34,6 +42,8 @@ def require_finite(matrix: Any, name: str = "X", *, allow_nan: bool = False) -> 
     """
     dense = isinstance(matrix, np.ndarray)
     values = matrix if dense else matrix.data
+    if values.size <= 32 and math.isfinite(sum(values.ravel().tolist())):  # quicker than any call into NumPy
+        return
     bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
     if not np.count_nonzero(bad):  # quicker than `any` on a single row
         return

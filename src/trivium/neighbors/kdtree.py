@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trivium._inputs.arrays import Doubles, Floats, kernel_floats, require_finite
+from trivium._inputs.arrays import Doubles, Floats, kernel_doubles, kernel_floats, require_finite
 from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import integer
 from trivium._runtime.compile import frozen
@@ -71,7 +71,7 @@ class KDTree:
         balanced_tree: bool = True,
         boxsize: ArrayLike | None = None,
     ) -> None:
-        points = _real(data)
+        points = kernel_floats(_real(data))
         if points.ndim != 2 or not points.shape[1]:
             raise ValueError(
                 f"data must be of shape (n, m), where there are n points of dimension m: got {points.shape}"
@@ -122,7 +122,7 @@ class KDTree:
 
     def insert(self, points: ArrayLike) -> Rows:
         """Add one point or an (n, m) array of them, and return their indices, which continue from `n`."""
-        matrix, _ = self._matrix(points)
+        matrix = kernel_floats(self._matrix(points)[0])
         require_finite(matrix)
         self._data = None
         return self._forest.insert(self._euclidean.embed(matrix))
@@ -180,6 +180,8 @@ class KDTree:
             distances, rows = distances[:, places], rows[:, places]
         if ranks is not None or most > 1:
             shape += (rows.shape[1],)
+        if len(shape) == 2 and shape == rows.shape:
+            return distances, rows
         return (distances.reshape(shape), rows.reshape(shape)) if shape else (distances[0, 0], rows[0, 0])
 
     def query_ball_point(
@@ -202,8 +204,8 @@ class KDTree:
         queries, radii = embedded_queries(matrix, metric), _radii(r, shape, eps)
         if return_length:
             return self._forest.count(queries, metric, radii[:, None], n_jobs).reshape(shape)[()]
-        lists = _lists(self._forest.within(queries, metric, radii, n_jobs, with_distances=False))
-        return np.fromiter(lists, object, len(lists)).reshape(shape) if shape else lists[0]
+        found = self._forest.within(queries, metric, radii, n_jobs, with_distances=False)
+        return np.fromiter(_lists(found), object, len(queries)).reshape(shape) if shape else found.indices.tolist()
 
     def query_ball_flat(
         self, x: ArrayLike, r: ArrayLike, p: float = 2.0, workers: int | None = 1, return_distance: bool = False
@@ -288,7 +290,7 @@ class KDTree:
             points = points[None]
         if points.shape[-1:] != (self.m,):
             raise ValueError(f"x must consist of vectors of length {self.m} but has shape {points.shape}")
-        return points.reshape(-1, self.m), points.shape[:-1]
+        return points if points.ndim == 2 else points.reshape(-1, self.m), points.shape[:-1]
 
     def _metric(self, p: float) -> Metric:
         if not p > 0:
@@ -305,7 +307,7 @@ class KDTree:
             raise ValueError(f"The trees have different periodic boxes: {self.boxsize} and {other.boxsize}")
         points, rows = self._forest.contents()
         order = np.argsort(rows) if by_row else slice(None)
-        return frozen(np.asarray(points[order], np.float64)), rows[order].astype(np.intp)
+        return kernel_doubles(points[order]), rows[order].astype(np.intp)
 
     def _weights(self, weights: ArrayLike | None) -> Doubles:
         values = np.ones(self.n) if weights is None else np.array(unmasked(weights), np.float64)
@@ -344,7 +346,7 @@ def _real(x: ArrayLike) -> Floats:
     array = np.asarray(unmasked(x))
     if array.dtype.kind == "c":
         raise TypeError("KDTree does not work with complex data")
-    return kernel_floats(array)
+    return array if array.dtype.char in "fd" else array.astype(np.float64)
 
 
 def _ranks(k: int | Sequence[int]) -> tuple[int, Rows | None]:
@@ -371,7 +373,7 @@ def _radii(r: ArrayLike, shape: tuple[int, ...], eps: float = 0.0) -> Doubles:
     """One radius for each point. Approximating would save no time, so `eps` only forgives rounding at the edge."""
     radii = np.empty(shape)
     radii[...] = unmasked(r)
-    if np.count_nonzero(np.isnan(radii)):
+    if math.isnan(r) if type(r) is float else np.count_nonzero(np.isnan(radii)):
         raise ValueError("r must be a number, not NaN")
     if _eps(eps):
         radii *= 1 + min(eps, 1e-12)

@@ -101,11 +101,11 @@ class Forest:
         self, queries: Doubles, metric: Metric, k: int, n_jobs: int | None, bound: float = math.inf, eps: float = 0.0
     ) -> tuple[Doubles, Rows]:
         """The first k points nearer than `bound`; (inf, `n_rows`) fills the places left over."""
-        distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
+        shape = len(queries), k
+        distances, rows = np.empty(shape), np.empty(shape, np.intp)
         for number, tree in enumerate(self._trees_for(len(queries))):
-            tree.nearest(
-                queries, metric, Wanted(bound, 1 / (1 + eps), self.n_rows, number > 0), distances, rows, n_jobs
-            )
+            wanted = Wanted(bound, 1 / (1 + eps), self.n_rows, number > 0)
+            tree.nearest(queries, metric, wanted, distances, rows, n_jobs)
         return distances, rows
 
     def within(
@@ -120,6 +120,8 @@ class Forest:
     ) -> Neighborhoods:
         trees = self._trees_for(len(queries))
         results = [tree.within(queries, metric, radii, with_distances, n_jobs) for tree in trees]
+        if len(queries) == 1 and len(results) == 1:
+            return _alone(results[0][1][-1], with_distances)
         offsets = np.zeros(len(queries) + 1, np.intp)
         np.add.accumulate(functools.reduce(np.add, [counts for counts, _ in results]), out=offsets[1:])
         rows, distances = np.empty(offsets[-1], np.intp), np.empty(offsets[-1] if with_distances else 0)
@@ -155,6 +157,16 @@ class Forest:
             for tree in self._trees_for(len(queries)):
                 tree.count(queries, metric, radii, weights, tally, n_jobs if len(radii) > 1 else 1)
         return tally[:, :-1]
+
+
+def _alone(found: Found, with_distances: bool) -> Neighborhoods:
+    """One query's results need only sorting, which takes less time than setting out to place them."""
+    offsets, rows = np.array((0, len(found.rows))), found.rows.astype(np.intp)
+    if with_distances:
+        order = rows.argsort()
+        return Neighborhoods(offsets, rows[order], found.distances[order])
+    rows.sort()
+    return Neighborhoods(offsets, rows, None)
 
 
 def _joined(parts: list[tuple[Floats, Integers]]) -> tuple[Floats, Integers]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles, Floats, require_finite
+from trivium._inputs.arrays import Doubles, Floats, kernel_doubles, require_finite
 from trivium._runtime.compile import frozen
 from trivium.neighbors.index import Neighborhoods, Rows
 from trivium.neighbors.metrics import Metric
@@ -15,7 +15,7 @@ from trivium.neighbors.tree.nearest import Wanted
 
 def embedded_queries(queries: Floats, metric: Metric) -> Doubles:
     require_finite(queries)
-    return frozen(np.asarray(metric.embed(queries), np.float64))
+    return kernel_doubles(metric.embed(queries))
 
 
 def embedded_points(points: Floats, metric: Metric) -> Floats:
@@ -37,7 +37,7 @@ class TreeIndex:
         return self._forest.nearest(embedded_queries(queries, self._metric), self._metric, k, n_jobs)
 
     def within(self, queries: Floats, radii: Doubles, n_jobs: int | None, *, with_distances: bool) -> Neighborhoods:
-        queries, radii = embedded_queries(queries, self._metric), frozen(np.ascontiguousarray(radii, np.float64))
+        queries, radii = embedded_queries(queries, self._metric), kernel_doubles(radii)
         return self._forest.within(queries, self._metric, radii, n_jobs, with_distances=with_distances)
 
     def points_measured(self, queries: Floats, k: int) -> float:

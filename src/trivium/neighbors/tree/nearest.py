@@ -93,9 +93,9 @@ def find_nearest_one(
     plan: Plan,
     wanted: Wanted,
     fixed: tuple[int, ...] | None,
-    for_trail: Doubles,
     distances: Doubles,
     rows: Rows,
+    for_trail: Doubles,
 ) -> int:
     """Fill the planned queries' lines of `distances` and `rows`, and return the number of leaves visited."""
     if not _has_columns(tree, queries, fixed):
@@ -227,10 +227,10 @@ def find_nearest(
     plan: Plan,
     wanted: Wanted,
     fixed: tuple[int, ...] | None,
-    for_trail: Doubles,
-    for_pool: Doubles,
     distances: Doubles,
     rows: Rows,
+    for_trail: Doubles,
+    for_pool: Doubles,
 ) -> int:
     """As `find_nearest_one`, for as many neighbours as the output has columns."""
     if not _has_columns(tree, queries, fixed):

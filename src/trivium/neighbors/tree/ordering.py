@@ -11,6 +11,7 @@ from trivium._inputs.arrays import Doubles
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.hints import keep_rolled, signed, unsigned
+from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.tree.layout import AXIS, HOME, LEFT, Cuts
 
 #: Each item is `home << 32 | query`: the child at which a query's walk begins, and its row.
@@ -19,15 +20,27 @@ Plan = NDArray[np.int64]
 _IN_STEP = 32  # descents taken together hide each other's cache misses
 _AHEAD = 8
 _GRID = 2**7
-MOST_IN_ORDER = 2**32 // _GRID**2
+_MOST_IN_ORDER = 2**32 // _GRID**2
+_LEAST_WORTH_ORDERING = 256
+
+#: The plan of a single query.
+ALONE: Plan = np.zeros(1, np.int64)
 
 
-def put_in_order(cuts: Cuts, queries: Doubles, plan: Plan, start: int, stop: int) -> None:
-    """Plan the steps from `start` to `stop`, at most MOST_IN_ORDER of them, for the queries in those rows."""
-    part, items = queries[start:stop], plan[start:stop]
-    _label(cuts, part, items)
-    items.sort()
-    _unlabel(items, start)
+def plan_for(cuts: Cuts, queries: Doubles, n_jobs: int | None) -> Plan:
+    if len(queries) < _LEAST_WORTH_ORDERING:
+        return np.arange(len(queries), dtype=np.int64)  # every home is TOP
+    plan = np.empty(len(queries), np.int64)
+
+    def put_in_order(start: int, stop: int) -> None:
+        items = plan[start:stop]
+        _label(cuts, queries[start:stop], items)
+        items.sort()
+        _unlabel(items, start)
+
+    share = min(max(8192, -(-len(plan) // thread_count(n_jobs))), _MOST_IN_ORDER)
+    map_blocks(put_in_order, len(plan), share, n_jobs)
+    return plan
 
 
 @helper
@@ -74,13 +87,13 @@ def _label(cuts: Cuts, queries: Doubles, items: Plan) -> None:
         for query in group:
             home = signed(links[unsigned(items[query]), HOME])
             cell = _spaced_bits(queries[query, 0], across) << 1 | _spaced_bits(queries[query, last], up)
-            items[query] = home << 32 | cell * MOST_IN_ORDER | signed(query)
+            items[query] = home << 32 | cell * _MOST_IN_ORDER | signed(query)
 
 
 @kernel
 def _unlabel(items: Plan, start: int) -> None:
     for at in range(len(items)):
-        items[at] = items[at] >> 32 << 32 | start + (items[at] & MOST_IN_ORDER - 1)
+        items[at] = items[at] >> 32 << 32 | start + (items[at] & _MOST_IN_ORDER - 1)
 
 
 @helper

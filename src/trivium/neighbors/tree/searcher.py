@@ -1,15 +1,15 @@
 """One tree and its searches: plans the queries, hands out scratch, and spreads the work over threads."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trivium._inputs.arrays import Doubles, Floats, Integers
-from trivium._runtime.compile import frozen
-from trivium._runtime.threads import map_blocks, thread_count
+from trivium._inputs.arrays import Doubles, Floats, Integers, kernel_doubles
+from trivium._runtime.pinned import pinned
+from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.boxing import remove_rows
@@ -17,24 +17,26 @@ from trivium.neighbors.tree.building import build_tree
 from trivium.neighbors.tree.coarse import NO_COPY, Coarse, coarse_copy
 from trivium.neighbors.tree.counting import Weights, count_shells, weigh_children
 from trivium.neighbors.tree.gauge import Gauge, choose_gauge
-from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, FEW_COLUMNS, LEAF, START, TOP, Cuts, Tree
+from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, FEW_COLUMNS, LEAF, START, TOP, Cuts, Int32s, Tree
 from trivium.neighbors.tree.nearest import Wanted, find_nearest, find_nearest_one, pool_capacity
-from trivium.neighbors.tree.ordering import MOST_IN_ORDER, Plan, put_in_order
+from trivium.neighbors.tree.ordering import ALONE, Plan, plan_for
 from trivium.neighbors.tree.sorting import pool_space
 from trivium.neighbors.tree.walk import trail_space
 from trivium.neighbors.tree.within import Found, find_within
 
 Result = TypeVar("Result")
 
-_LEAST_WORTH_ORDERING = 256
 _LEAST_WORTH_SIFTING = 512
 _POINTS_COPIED_PER_QUERY = 1024
 _RESULTS_PER_CALL = 2**15
-_FIRST_BLOCK_NANOSECONDS = 500_000_000
+#: A first block should pay for starting a thread, and be short enough for Ctrl-C even if nothing is pruned.
+_USUAL_FIRST_NANOSECONDS, _LONGEST_FIRST_NANOSECONDS = 4e5, 5e8
+_FIXED = {2: (0, 0), 3: (0, 0, 0)}
+_NONE = np.empty(0)
 
 
 class Searcher:
-    """Points and queries are embedded already, and queries are finite, read-only float64."""
+    """Points and queries are embedded already. Queries are finite; they and radii come from `kernel_doubles`."""
 
     _coarse, _n_unsifted = NO_COPY, 0
 
@@ -61,7 +63,7 @@ class Searcher:
         """The least and the greatest value in each column; NaN if there are no points."""
         return self.tree.boxes[0, :, :, TOP].T
 
-    def contents(self) -> tuple[Floats, NDArray[np.int32]]:
+    def contents(self) -> tuple[Floats, Int32s]:
         """The points and their rows, in the order of the leaves."""
         held = slice(len(self)) if len(self) == self.n_slots else self.tree.rows != ABSENT
         return self.tree.columns.T[held], self.tree.rows[held]
@@ -74,116 +76,98 @@ class Searcher:
 
     # ---- searching
 
-    def _gauge(self, metric: Metric) -> Gauge | None:
-        return choose_gauge(metric, len(self.tree.columns), self._extent)
-
-    def _coarse_for(self, gauge: Gauge | None, n_queries: int) -> Coarse | None:
-        """The copy is made once enough queries have come, since the last edit, to pay for it."""
-        if gauge is not None or len(self.tree.columns) <= FEW_COLUMNS:
-            return None
+    def _aids(self, metric: Metric, n_queries: int) -> tuple[Gauge | None, Coarse | None, Hashable]:
+        """The gauge; the coarse copy, if the search can use one; and all that the kernels' types depend on."""
+        columns = self.tree.columns
+        gauge = choose_gauge(metric, len(columns), self._extent)
+        if gauge is not None:
+            return gauge, None, columns.itemsize
+        if len(columns) <= FEW_COLUMNS:
+            return None, None, (columns.itemsize, len(columns))
+        # The copy is made once enough queries have come, since the last edit, to pay for it.
         if self._coarse is NO_COPY and self.n_slots >= _LEAST_WORTH_SIFTING:
             self._n_unsifted += n_queries
             if self._n_unsifted * _POINTS_COPIED_PER_QUERY > self.n_slots:
                 self._coarse, self._n_unsifted = coarse_copy(self.tree), 0
-        return self._coarse
-
-    def _plan(self, queries: Doubles, n_jobs: int | None) -> Plan:
-        n_queries = len(queries)
-        if n_queries < _LEAST_WORTH_ORDERING:
-            return np.arange(n_queries, dtype=np.int64)  # every home is TOP
-        plan = np.empty(n_queries, np.int64)
-        share = min(max(8192, -(-n_queries // thread_count(n_jobs))), MOST_IN_ORDER)
-        map_blocks(functools.partial(put_in_order, self.cuts, queries, plan), n_queries, share, n_jobs)
-        return plan
+        return None, self._coarse, (columns.itemsize, "many columns")
 
     def _each_block(
-        self, task: Callable[[Plan], Result], plan: Plan, gauge: Gauge | None, n_measured: int, n_jobs: int | None
+        self,
+        task: Callable[[Plan], Result],
+        queries: Doubles,
+        gauge: Gauge | None,
+        n_measured: int,
+        n_jobs: int | None,
+        plan: Plan | None = None,
     ) -> list[Result]:
-        """The first block is short enough for Ctrl-C even if nothing is pruned.
-
-        A query may take the distances of `n_measured` points one by one, or of all if the gauge is not exact.
-        """
+        """Call `task` on the parts of a plan. A query is expected to measure `n_measured` points one by one."""
+        if plan is None:
+            if len(queries) == 1:
+                return [task(ALONE)]
+            plan = plan_for(self.cuts, queries, n_jobs)
         n_columns, n_slots = self.tree.columns.shape
-        if gauge is not None and not gauge.is_exact:
-            n_measured = n_slots
-        most_nanoseconds = n_columns * n_slots // 2 + min(n_measured, n_slots) * (200 + 10 * n_columns)
-        first_block = min(1024, 1 + _FIRST_BLOCK_NANOSECONDS // most_nanoseconds)
-        if len(plan) <= first_block:
-            return [task(plan)]
+        at_most = n_slots if gauge is not None and not gauge.is_exact else min(n_measured, n_slots)
+        longest = n_columns * n_slots // 2 + at_most * (200 + 10 * n_columns)
+        usual = min(longest, 10 * (3 + n_measured) * 1.6 ** min(n_columns, 16))
+        first_block = 1 + int(min(_USUAL_FIRST_NANOSECONDS / usual, _LONGEST_FIRST_NANOSECONDS / longest))
         return map_blocks(lambda start, stop: task(plan[start:stop]), len(plan), first_block, n_jobs, paced=True)
 
     def nearest(
         self, queries: Doubles, metric: Metric, wanted: Wanted, distances: Doubles, rows: Rows, n_jobs: int | None
     ) -> int:
         """See `find_nearest`."""
-        gauge, k = self._gauge(metric), rows.shape[1]
-        coarse = self._coarse_for(gauge, len(queries))
-        fixed = (0,) * queries.shape[1] if gauge is None and queries.shape[1] in (2, 3) else None
+        gauge, coarse, variant = self._aids(metric, len(queries))
+        tree, k = self.tree, rows.shape[1]
+        fixed = _FIXED.get(len(tree.columns)) if gauge is None else None
 
         def search(plan: Plan) -> int:
-            common = (
-                self.tree,
-                metric,
-                gauge,
-                coarse,
-                queries,
-                plan,
-                wanted,
-                fixed,
-                trail_space(self.tree, coarse, self._n_levels),
-            )
+            common = tree, metric, gauge, coarse, queries, plan, wanted, fixed, distances, rows
+            trail = trail_space(tree, coarse, self._n_levels)
             if k == 1:
-                return find_nearest_one(*common, distances, rows)
-            return find_nearest(*common, pool_space(pool_capacity(k)), distances, rows)
+                return pinned(find_nearest_one, variant)(*common, trail)
+            return pinned(find_nearest, variant)(*common, trail, pool_space(pool_capacity(k)))
 
-        return sum(self._each_block(search, self._plan(queries, n_jobs), gauge, k, n_jobs))
+        return sum(self._each_block(search, queries, gauge, k, n_jobs))
 
     def within(
-        self, queries: Doubles, metric: Metric, radii: Doubles, with_distances: bool, n_jobs: int | None
+        self,
+        queries: Doubles,
+        metric: Metric,
+        radii: Doubles,
+        with_distances: bool,
+        n_jobs: int | None,
+        onward: Plan | None = None,
     ) -> tuple[Rows, list[Found]]:
-        """How many points each query has in reach, and those points."""
-        return self._within(queries, self._plan(queries, n_jobs), metric, radii, False, with_distances, n_jobs)
+        """How many points each query has in reach, and those points. `onward` is a plan for the tree's own slots."""
+        gauge, coarse, variant = self._aids(metric, len(queries))
+        tree, counts = self.tree, np.empty(len(queries), np.intp)
+
+        def search(plan: Plan) -> list[Found]:
+            common = tree, metric, gauge, coarse, queries, radii, onward is not None, counts
+            trail = trail_space(tree, coarse, self._n_levels)
+            parts, room = [], min(2048 * len(plan), _RESULTS_PER_CALL)
+            while True:
+                distances, rows = np.empty(room), np.empty(room, np.int32)
+                done, used = pinned(find_within, variant)(*common, plan, distances, rows, trail)
+                parts.append(
+                    Found(plan[:done], distances[:used].copy() if with_distances else _NONE, rows[:used].copy())
+                )
+                if done == len(plan):
+                    return parts
+                plan = plan[done:]
+                if done < 8:  # the query that did not fit is searched again, so keep that rare
+                    room = min(4 * room, 8 * len(self) + _RESULTS_PER_CALL)
+
+        return counts, [part for parts in self._each_block(search, queries, gauge, 0, n_jobs, onward) for part in parts]
 
     def pairs(self, metric: Metric, radius: float) -> Rows:
         """The rows, lower first, of each pair of points in reach. No row may have been removed."""
         points, rows = self.contents()
         plan = self._leaf_of_slots().astype(np.int64) << 32 | np.arange(len(rows))
-        queries, radii = frozen(np.ascontiguousarray(points, np.float64)), frozen(np.full(len(rows), radius))
-        counts, parts = self._within(queries, plan, metric, radii, True, False, 1)
+        queries, radii = kernel_doubles(points), kernel_doubles(np.full(len(rows), radius))
+        counts, parts = self.within(queries, metric, radii, False, 1, onward=plan)
         firsts, seconds = np.repeat(rows, counts), np.concatenate([rows[:0], *(part.rows for part in parts)])
         return np.stack([np.minimum(firsts, seconds), np.maximum(firsts, seconds)], axis=1, dtype=np.intp)
-
-    def _within(
-        self,
-        queries: Doubles,
-        plan: Plan,
-        metric: Metric,
-        radii: Doubles,
-        onward: bool,
-        with_distances: bool,
-        n_jobs: int | None,
-    ) -> tuple[Rows, list[Found]]:
-        gauge, counts = self._gauge(metric), np.empty(len(queries), np.intp)
-        coarse = self._coarse_for(gauge, len(queries))
-
-        def search(plan: Plan) -> list[Found]:
-            parts, trail, room = (
-                [],
-                trail_space(self.tree, coarse, self._n_levels),
-                min(2048 * len(plan), _RESULTS_PER_CALL),
-            )
-            while len(plan):
-                distances, rows = np.empty(room), np.empty(room, np.int32)
-                done, used = find_within(
-                    self.tree, metric, gauge, coarse, queries, plan, radii, onward, trail, distances, rows, counts
-                )
-                parts.append(Found(plan[:done], distances[: used if with_distances else 0].copy(), rows[:used].copy()))
-                plan = plan[done:]
-                if done < 8:  # the query that did not fit is searched again, so keep that rare
-                    room = min(4 * room, 8 * len(self) + _RESULTS_PER_CALL)
-            return parts
-
-        return counts, [part for parts in self._each_block(search, plan, gauge, 0, n_jobs) for part in parts]
 
     def count(
         self,
@@ -195,7 +179,7 @@ class Searcher:
         n_jobs: int | None,
     ) -> None:
         """See `count_shells`. `weights` are those of the queries and of the rows."""
-        gauge, weighed = self._gauge(metric), None
+        gauge, weighed = choose_gauge(metric, len(self.tree.columns), self._extent), None
         if weights is not None:
             weighed = Weights(*weights, np.empty(len(self.tree.children)))
             weigh_children(self.tree, weighed)
@@ -205,12 +189,12 @@ class Searcher:
             count_shells(self.tree, metric, gauge, queries, plan, radii, weighed, pending, tally)
 
         on_edges = self.n_slots if radii.shape[1] > 1 else self.n_slots // 16  # in boxes that a radius cuts
-        self._each_block(search, self._plan(queries, n_jobs), gauge, on_edges, n_jobs)
+        self._each_block(search, queries, gauge, on_edges, n_jobs)
 
     # ---- deleting
 
     @functools.cached_property
-    def _directory(self) -> tuple[Rows, NDArray[np.int32]]:
+    def _directory(self) -> tuple[Rows, Int32s]:
         """The rows in ascending order, and the leaf of each, or ABSENT once it is removed."""
         rows = self.tree.rows[self.tree.rows != ABSENT]
         entries = np.sort(rows.astype(np.int64) << 32 | self._leaf_of_slots())

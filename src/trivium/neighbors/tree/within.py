@@ -32,13 +32,13 @@ def find_within(
     gauge: Gauge | None,
     coarse: Coarse | None,
     queries: Doubles,
-    plan: Plan,
     radii: Doubles,
     onward: bool,
-    for_trail: Doubles,
+    counts: Rows,
+    plan: Plan,
     distances: Doubles,
     rows: Int32s,
-    counts: Rows,
+    for_trail: Doubles,
 ) -> tuple[int, int]:
     """Write the queries' results end to end until there is no room; return the queries done and the room used.
 
