@@ -199,3 +199,10 @@ def test_a_state_that_does_not_fit_is_refused(kind, damage):
     blank.n_features_in_ = 2 if damage else 3
     with pytest.raises(DamagedModelError):
         blank._restore(SavedState(state))
+
+
+@pytest.mark.parametrize("kind", [GaussianNB, MultinomialNB, BernoulliNB, CategoricalNB])
+def test_a_large_array_in_column_order_gives_the_same_model(kind):
+    X, y = np.random.default_rng(0).integers(4, size=(3001, 23)), np.arange(3001) % 5
+    expected, by_columns = kind().fit(X.astype(float), y).predict_joint_log_proba(X), np.asfortranarray(X)
+    assert_allclose(kind().fit(by_columns, y).predict_joint_log_proba(by_columns), expected, rtol=1e-13)

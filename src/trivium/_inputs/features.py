@@ -1,79 +1,96 @@
-"""An estimator's X. Plain arrays take a short path; scikit-learn handles the rest and words the errors."""
+"""An estimator's X. Plain numbers take a short path; scikit-learn handles the rest and words the errors."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 from scipy import sparse
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from trivium._inputs.arrays import kernel_floats
+from trivium._inputs.csr import canonical_csr, check_structure, is_sound_csr
+from trivium._inputs.layout import row_block
 from trivium._inputs.masks import unmasked
-from trivium._runtime.compile import frozen
 
 
-def check_features(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = False, as_counts: bool = False) -> Any:
+def check_features(
+    estimator: Any,
+    X: Any,
+    *,
+    reset: bool,
+    accept_sparse: bool = False,
+    in_blocks: bool = False,
+    as_counts: bool = False,
+) -> Any:
     """X as `kernel_floats` gives it, or as sound CSR. `reset` records its columns, else they are checked.
 
     Values are not looked at: kernels report NaN and infinity as they go, and `require_finite` then names the place.
+    `in_blocks` leaves an array in its own order and dtype, for a caller that reads it through `row_block`.
     `as_counts` spares the output of a text vectoriser a copy and a sort: int64 stays so, and the entries of a
     sparse row stay in any order, repeats included.
     """
-    X = unmasked(X)
-    if _is_plain(estimator, X) and (reset or X.shape[1] == getattr(estimator, "n_features_in_", None)):
-        if reset:
-            estimator.n_features_in_ = X.shape[1]
-        return _dense(X, as_counts)
+    X, dtypes = unmasked(X), (np.float64, np.float32, np.int64) if as_counts else (np.float64, np.float32)
+    numbers = X if type(X) is np.ndarray else _unwrapped(X, accept_sparse)
+    if numbers is not None and numbers.ndim == 2 and 0 not in numbers.shape and numbers.dtype.kind in "fiub":
+        check_columns(estimator, X, numbers.shape[1], reset=reset)
+    else:
+        if not reset:
+            check_is_fitted(estimator)
+        if sparse.issparse(X):
+            check_structure(X)
+        formats = "csr" if accept_sparse else False
+        numbers = validate_data(estimator, X, reset=reset, accept_sparse=formats, dtype=dtypes, ensure_all_finite=False)
+
+    if isinstance(numbers, np.ndarray):
+        return numbers if in_blocks else row_block(numbers, 0, len(numbers), n_jobs=getattr(estimator, "n_jobs", None))
+    if numbers.dtype not in dtypes:
+        return canonical_csr(numbers, np.float64)
+    if as_counts and all(part.flags.c_contiguous for part in (numbers.data, numbers.indices, numbers.indptr)):
+        return numbers
+    return canonical_csr(numbers)
+
+
+def _unwrapped(X: Any, accept_sparse: bool) -> Any:
+    """The array or CSR matrix that X plainly stands for, or None."""
+    if isinstance(X, list | tuple):
+        return np.asarray(X)
+    if sparse.issparse(X):
+        return X if accept_sparse and is_sound_csr(X) else None
+    return frame_numbers(X)
+
+
+def frame_numbers(X: Any, *, booleans: bool = True) -> np.ndarray | None:
+    """A pandas or Polars frame as an array, if its columns all hold plain numbers. It visits no column in Python."""
+    if is_pandas_dataframe(X):
+        dtypes = set(X.dtypes.tolist())
+        if dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" + "b" * booleans for dtype in dtypes):
+            return X.to_numpy(np.result_type(*dtypes))
+    elif is_polars_dataframe(X):
+        kinds = {dtype.to_python() for dtype in set(X.dtypes)}
+        if kinds <= ({int, float, bool} if booleans else {int, float}) and (array := X.to_numpy()).dtype != object:
+            return array.astype(np.float64) if array.dtype == np.float32 else array  # as scikit-learn reads Polars
+    return None
+
+
+def check_columns(estimator: Any, X: Any, n_columns: int, *, reset: bool) -> None:
+    """Record the number and the names of X's columns, or hold X to that record."""
+    known = getattr(estimator, "feature_names_in_", None)
+    if isinstance(X, np.ndarray | list | tuple) or sparse.issparse(X):
+        if known is None and reset:
+            estimator.n_features_in_ = n_columns
+        if known is None and n_columns == getattr(estimator, "n_features_in_", None):
+            return
+    elif not reset and _has_names(X, known):
+        return
     if not reset:
         check_is_fitted(estimator)
-    if sparse.issparse(X):
-        _check_structure(X)  # before SciPy's own unchecked loops convert it
-    X = validate_data(
-        estimator,
-        X,
-        reset=reset,
-        accept_sparse="csr" if accept_sparse else False,
-        dtype=[np.float64, np.float32, np.int64] if as_counts else [np.float64, np.float32],
-        ensure_all_finite=False,
-    )
-    if not sparse.issparse(X):
-        return _dense(X, as_counts)
-    if as_counts and all(part.flags.c_contiguous for part in (X.data, X.indices, X.indptr)):
-        return X
-    return canonical_csr(X)
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
-def _dense(X: np.ndarray, as_counts: bool) -> np.ndarray:
-    return frozen(np.require(X, requirements=["C", "A"])) if as_counts and X.dtype == np.int64 else kernel_floats(X)
-
-
-def _is_plain(estimator: Any, X: Any) -> bool:
-    return (
-        type(X) is np.ndarray
-        and X.ndim == 2
-        and X.size > 0
-        and X.dtype.kind in "fiub"
-        and not hasattr(estimator, "feature_names_in_")
-    )
-
-
-def _check_structure(X: Any) -> None:
-    if X.format in ("csr", "csc") and X.ndim == 2:
-        try:
-            # On a second wrapper, since the check may replace the arrays of the matrix that it is given.
-            type(X)((X.data, X.indices, X.indptr), shape=X.shape).check_format(full_check=True)
-            if X.indptr[-1] <= 0 and X.indptr.any():  # SciPy does not look when the last pointer says "no entries"
-                raise ValueError("indptr must be a non-decreasing sequence")
-        except ValueError as error:
-            raise ValueError(f"X is a malformed sparse matrix: {error}") from None
-
-
-def canonical_csr(X: Any) -> Any:
-    """Columns ascending and unrepeated in each row, and contiguous arrays. The caller's matrix is left alone."""
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    return sparse.csr_array(tuple(map(np.ascontiguousarray, (X.data, X.indices, X.indptr))), shape=X.shape)
+def _has_names(X: Any, names: np.ndarray | None) -> bool:
+    is_frame = is_pandas_dataframe(X) or is_polars_dataframe(X)
+    return is_frame and names is not None and np.array_equal(np.asarray(X.columns, object), names)
 
 
 def check_row(estimator: Any, row: Any) -> Any:

@@ -18,8 +18,8 @@ from trivium._runtime.compile import frozen
 from trivium.bayes.counts import Counts, Layout, Rows, Statistic
 from trivium.bayes.explanation import explain_row
 from trivium.bayes.posterior import Input, Likelihood, Posterior
-from trivium.bayes.smoothing import derive_prior
-from trivium.trace.bayes import BayesExplanation, BayesTerm
+from trivium.bayes.smoothing import Prior, derive_prior
+from trivium.trace.bayes import BayesExplanation
 
 
 class NaiveBayes(Classifier, BaseEstimator):
@@ -51,9 +51,9 @@ class NaiveBayes(Classifier, BaseEstimator):
     def _saved_statistics(self, states: list[SavedState], n_classes: int) -> tuple[Statistic, ...]:
         raise NotImplementedError
 
-    def _prior(self, counts: Counts) -> BayesTerm:
+    def _prior(self, counts: Counts) -> Prior:
         prior = derive_prior(counts.class_totals, self.class_prior, self.prior_alpha, fit=self.fit_prior)
-        self.class_log_prior_ = np.array(prior.log_factors)
+        self.class_log_prior_ = prior.logs
         return prior
 
     # ---- training

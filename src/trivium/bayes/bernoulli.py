@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, aligned_zeros
-from trivium._inputs.features import canonical_csr
+from trivium._inputs.csr import canonical_csr
 from trivium._inputs.parameters import NONE, Rule, real
 from trivium._runtime.compile import frozen
 from trivium.bayes.counts import Counts, Rows
@@ -42,16 +42,16 @@ def count_presences(X: Events, rows: Rows) -> Sums:
 class _Switches:
     """Σ (on if present else off), as the sum with all off and a change for each one present: sparse rows stay cheap."""
 
-    def __init__(self, on: Doubles, off: Doubles) -> None:
-        self._all_off, self._off = np.einsum("ij->j", off), off
+    def __init__(self, on: Doubles, off: Doubles, n_classes: int) -> None:
+        self._all_off, self._off, self._n_classes = np.einsum("ij->j", off), off, n_classes
         self._change = frozen(np.subtract(on, off, out=aligned_zeros(on.shape, np.float64)))
 
     def total(self, X: Events, start: int, stop: int) -> Doubles:
         total = np.empty((stop - start, len(self._all_off)))
         total[:] = self._all_off
-        if X.add_product(start, stop, self._change, total):
+        if X.add_product(start, stop, self._change, self._n_classes, total):
             np.negative(total, out=total)
-            X.gaps().add_product(start, stop, self._off, total)
+            X.gaps().add_product(start, stop, self._off, self._n_classes, total)
             np.negative(total, out=total)
         return total
 
@@ -59,12 +59,17 @@ class _Switches:
 class BernoulliLikelihood(Likelihood):
     def __init__(self, sums: Sums, class_totals: Doubles, alphas: Doubles) -> None:
         self._sums, self._class_totals, self._alphas = sums, class_totals[:, None], alphas
-        off, on = (log_table(partial(self._ratios, present), *sums.events.shape) for present in (False, True))
-        self.logs = [table[:, : len(class_totals)].T for table in (off, on)]
-        (off, never_off), (on, never_on) = split_infinite(off), split_infinite(on)
-        self._finite, self._impossible = _Switches(on, off), None
-        if never_off is not None or never_on is not None:
-            self._impossible = _Switches(*(np.zeros_like(on) if n is None else n for n in (never_on, never_off)))
+        self._on = log_table(partial(self._ratios, True), *sums.events.shape)
+        self.logs = self._on[0][:, : len(class_totals)].T
+
+    @cached_property
+    def _switches(self) -> tuple[_Switches, _Switches | None]:
+        """Of the finite logarithms, and of the infinite ones if there are any."""
+        (on, on_finite), (off, off_finite) = self._on, log_table(partial(self._ratios, False), *self.logs.shape)
+        if on_finite and off_finite:
+            return _Switches(on, off, len(self.logs)), None
+        (on, never_on), (off, never_off) = split_infinite(on), split_infinite(off)
+        return _Switches(on, off, len(self.logs)), _Switches(never_on, never_off, len(self.logs))
 
     def _ratios(self, present: bool, features: slice) -> Ratios:
         counts, totals, alphas = self._sums.events[:, features], self._class_totals, self._alphas[features]
@@ -78,10 +83,12 @@ class BernoulliLikelihood(Likelihood):
         return rest
 
     def adder(self, X: Events) -> Adder:
+        finite, impossible = self._switches
+
         def add(start: int, stop: int, scores: Doubles) -> None:
-            scores += self._finite.total(X, start, stop)
-            if self._impossible is not None:
-                scores[self._impossible.total(X, start, stop) > _ROUNDING] = -np.inf
+            scores += finite.total(X, start, stop)
+            if impossible is not None:
+                scores[impossible.total(X, start, stop) > _ROUNDING] = -np.inf
 
         return add
 
@@ -89,14 +96,15 @@ class BernoulliLikelihood(Likelihood):
         cells = dense_row(row.X)
         for feature, (cell, present) in enumerate(zip(cells.tolist(), row.read(cells)[0].tolist(), strict=True)):
             if math.isnan(cell):
-                yield feature, skipped_term("bernoulli", "missing", len(self.logs[0]))
+                yield feature, skipped_term("bernoulli", "missing", len(self.logs))
                 continue
+            ratios = partial(self._ratios, features=slice(feature, feature + 1))
             if present.is_integer():
-                logs = self.logs[int(present)][:, feature]
-                frequencies = self._ratios(bool(present), slice(feature, feature + 1)).frequencies()
+                own = ratios(bool(present))
+                logs, frequencies = own.logs(), own.frequencies()
             else:
-                logs, frequencies = (1 - present) * self.logs[0][:, feature] + present * self.logs[1][:, feature], None
-            yield feature, BayesTerm("bernoulli", "", None, tuple(logs.tolist()), frequencies)
+                logs, frequencies = (1 - present) * ratios(False).logs() + present * ratios(True).logs(), None
+            yield feature, BayesTerm("bernoulli", "", None, tuple(logs[:, 0].tolist()), frequencies)
 
 
 class BernoulliNB(CountingNB):
@@ -163,7 +171,7 @@ class BernoulliNB(CountingNB):
     def _likelihoods(self, counts: Counts) -> Sequence[Likelihood]:
         (sums,) = counts.statistics
         likelihood = BernoulliLikelihood(sums, counts.class_totals, self._alphas())
-        self.feature_count_, self.feature_log_prob_ = sums.events, likelihood.logs[1]
+        self.feature_count_, self.feature_log_prob_ = sums.events, likelihood.logs
         return (likelihood,)
 
     def __sklearn_tags__(self) -> Any:

@@ -1,6 +1,8 @@
 """The categorical likelihood, and the estimator that uses it alone."""
 
+import itertools
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 import narwhals as nw
@@ -13,11 +15,11 @@ from trivium._runtime.compile import frozen
 from trivium.bayes.base import NaiveBayes
 from trivium.bayes.categories import Categories, code_windows, count_categories, lay_windows
 from trivium.bayes.category_kernels import LARGEST_CODE, score_cells
-from trivium.bayes.columns import Value, check_table, split_columns
+from trivium.bayes.columns import Value, check_table, exact_numbers, split_columns
 from trivium.bayes.counts import Counts, Rows
 from trivium.bayes.posterior import Adder, Input, Likelihood, by_feature, skipped_term
 from trivium.bayes.posterior_kernels import widest_span
-from trivium.bayes.smoothing import SMOOTHING_RULES, Shares, check_alpha
+from trivium.bayes.smoothing import SMOOTHING_RULES, Shares, check_alpha, side_by_side
 from trivium.bayes.tally import Tallies
 from trivium.trace.bayes import BayesTerm
 
@@ -31,30 +33,41 @@ class CategoricalLikelihood(Likelihood):
     """
 
     def __init__(self, tallies: Tallies, alphas: Doubles, least_categories: Sequence[int]) -> None:
-        self.shares, self._line_of, self._starts, unseen = [], [], [], []
-        start = _SKIP + 1
-        for tally, alpha, least in zip(tallies.columns, alphas.tolist(), least_categories, strict=True):
-            spare = max(least - len(tally.values), 0)
-            self.shares.append(Shares(np.pad(tally.counts, [(0, 0), (0, spare)]) if spare else tally.counts, alpha))
-            self._line_of.append({None: _SKIP} | tally.positions(start))
-            self._starts.append(start)
-            unseen.append(start + len(tally.values) if spare else _SKIP)
-            start += len(tally.values) + spare
-        self.logs = [shares.ratios().logs() if shares.counts.size else shares.counts for shares in self.shares]
-        self._table = by_feature(np.hstack([np.zeros((len(self.logs[0]), 1)), *self.logs]))
-        self._unseen = np.array(unseen, np.int32)
-        self._for_numbers = self._look_up_numbers([tally.values for tally in tallies.columns])
+        self._tallies, self._alphas = tallies.columns, alphas
+        seen = np.array([len(tally.values) for tally in tallies.columns])
+        self.sizes = np.maximum(seen, least_categories, dtype=np.int64)
+        self.counts = [
+            tally.counts if size == len(tally.values) else np.pad(tally.counts, [(0, 0), (0, size - len(tally.values))])
+            for tally, size in zip(tallies.columns, self.sizes.tolist(), strict=True)
+        ]
+        ends = self.sizes.cumsum()
+        self._all_logs = side_by_side(np.concatenate(self.counts, axis=1), self.sizes, alphas).logs()
+        self.logs = [self._all_logs[:, start:end] for start, end in itertools.pairwise([0, *ends.tolist()])]
+        self._starts = _SKIP + 1 + ends - self.sizes
+        self._unseen = np.where(self.sizes > seen, self._starts + seen, _SKIP).astype(np.int32)
+
+    @cached_property
+    def _table(self) -> Doubles:
+        return by_feature(np.hstack([np.zeros((len(self._all_logs), 1)), self._all_logs]))
+
+    @cached_property
+    def _line_of(self) -> list[dict[Any, int]]:
+        pairs = zip(self._tallies, self._starts.tolist(), strict=True)
+        return [{None: _SKIP} | tally.positions(start) for tally, start in pairs]
 
     def _lines(self, values: Sequence[Any]) -> np.ndarray:
         """The table's line for each of each column's values, end to end."""
         columns = zip(values, self._line_of, self._unseen.tolist(), strict=True)
         return np.array([line_of.get(value, unseen) for own, line_of, unseen in columns for value in own], np.int32)
 
-    def _look_up_numbers(self, values: list[list[Value]]) -> tuple[np.ndarray, np.ndarray] | None:
+    @cached_property
+    def _for_numbers(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Windows and lines that let an array be scored as it is, if the categories are whole and close together."""
-        if not all(isinstance(value, int) and abs(value) <= LARGEST_CODE for own in values for value in own):
+        values: list[Any] = [tally.values for tally in self._tallies]
+        every = list(itertools.chain.from_iterable(values))
+        if not set(map(type, every)) <= {int, bool} or max(map(abs, every), default=0) > LARGEST_CODE:
             return None
-        ranges = [range(int(own[0]), int(own[-1]) + 1) if own else range(0) for own in values]
+        ranges = [range(own[0], own[-1] + 1) if own else range(0) for own in values]
         if sum(map(len, ranges)) > 4096 + 4 * len(self._table):
             return None
         return lay_windows([each.start for each in ranges], list(map(len, ranges))), self._lines(ranges)
@@ -83,7 +96,7 @@ class CategoricalLikelihood(Likelihood):
             if line == _SKIP:
                 yield column, skipped_term("categorical", "missing" if found[column] is None else "unseen", len(logs))
             else:
-                frequencies = self.shares[column].frequencies(at)
+                frequencies = Shares(self.counts[column], self._alphas[column]).frequencies(at)
                 yield column, BayesTerm("categorical", "", None, tuple(logs[:, at].tolist()), frequencies)
 
 
@@ -150,10 +163,7 @@ class CategoricalNB(NaiveBayes):
     def _read(self, X: Any, *, reset: bool = False) -> Sequence[Input]:
         table = check_table(self, X, reset=reset, accept_sparse=True)
         if isinstance(table, nw.DataFrame):
-            first, *others = table.schema.dtypes()
-            alike = first.is_numeric() and all(dtype == first for dtype in others)
-            # Gaps turn integers into floats, which may merge large codes.
-            if alike and (array := table.to_numpy()).dtype.kind in ("iu" if first.is_integer() else "f"):
+            if (array := exact_numbers(table)) is not None:
                 return (Categories(array),)
         elif table.dtype.kind in "biuf":
             return (Categories(table),)
@@ -167,8 +177,8 @@ class CategoricalNB(NaiveBayes):
         alphas = check_alpha(self.alpha, self.n_features_in_, force=self.force_alpha)
         likelihood = CategoricalLikelihood(tallies, alphas, self._least_categories())
         self.categories_ = [_as_array(tally.values) for tally in tallies.columns]
-        self.n_categories_ = np.array([shares.counts.shape[1] for shares in likelihood.shares], np.int64)
-        self.category_count_ = [shares.counts for shares in likelihood.shares]
+        self.n_categories_ = likelihood.sizes
+        self.category_count_ = likelihood.counts
         self.feature_log_prob_ = likelihood.logs
         return (likelihood,)
 

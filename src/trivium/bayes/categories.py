@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from trivium._inputs.arrays import Doubles
+from trivium._inputs.layout import row_block
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.bayes.category_kernels import LARGEST_CODE, count_cells, widen_ranges
@@ -55,9 +56,10 @@ class Categories(NamedTuple):
 
     def block(self, start: int, stop: int) -> np.ndarray:
         """Some rows, in C order and in a dtype that kernels know."""
-        cells = self.cells[start:stop]
-        cells = cells if isinstance(cells, np.ndarray) else cells.toarray()
-        return frozen(np.ascontiguousarray(cells, _KERNEL_DTYPES.get(cells.dtype, np.float64)))
+        dtype = _KERNEL_DTYPES.get(self.cells.dtype, np.float64)
+        if isinstance(self.cells, np.ndarray):
+            return row_block(self.cells, start, stop, dtype)
+        return row_block(self.cells[start:stop].toarray(), 0, stop - start, dtype)
 
 
 _KERNEL_DTYPES = {np.dtype(code): np.dtype(code) for code in "bBhHiIlLqQf"} | {np.dtype(bool): np.dtype(np.uint8)}

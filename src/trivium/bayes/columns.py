@@ -15,7 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from trivium._inputs.arrays import Floats, require_finite
 from trivium._inputs.factorize import Codes, factorize, factorize_series, holds_text
-from trivium._inputs.features import check_features
+from trivium._inputs.features import check_columns, check_features, frame_numbers
 from trivium._inputs.masks import unmasked
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
@@ -68,21 +68,34 @@ def check_table(estimator: Any, X: Any, *, reset: bool, accept_sparse: bool = Fa
     """X as a 2-d array of any dtype, a CSR array or a narwhals frame. `reset` records its columns."""
     X = unmasked(X)
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biufOU":
-        if not reset and X.shape[1] == estimator.n_features_in_ and not hasattr(estimator, "feature_names_in_"):
-            return X
-    elif sparse.issparse(X):
+        check_columns(estimator, X, X.shape[1], reset=reset)
+        return X
+    if sparse.issparse(X):
         return check_features(estimator, X, reset=reset, accept_sparse=accept_sparse, as_counts=True)  # keeps int64
-    elif isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
+    if isinstance(frame := nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
         if 0 in frame.shape:
             raise ValueError(f"Found a table of shape {frame.shape}, but at least 1 sample and 1 feature are required.")
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        check_columns(estimator, X, frame.shape[1], reset=reset)
         return frame
-    elif isinstance(X, list | tuple):
+    if isinstance(X, list | tuple):
         array = np.asarray(X)
         # Numbers beside text must stay numbers, and large integers beside floats must stay distinct.
-        changed = array.dtype.kind in "US" or (array.dtype.kind == "f" and (np.abs(array) >= _EXACT).any())
-        X = np.array(X, object) if changed else array
+        X = np.array(X, object) if array.dtype.kind in "US" or _may_be_rounded(array) else array
+        return check_table(estimator, X, reset=reset)
     return validate_data(estimator, X, reset=reset, dtype=None, ensure_all_finite=False)
+
+
+def _may_be_rounded(array: np.ndarray) -> bool:
+    """Whether floats are too large to have held every integer. An infinity counts, and a gap does not."""
+    if array.dtype.kind != "f" or not array.size:
+        return False
+    return max(float(np.fmax.reduce(array, None)), -float(np.fmin.reduce(array, None))) >= _EXACT
+
+
+def exact_numbers(frame: nw.DataFrame[Any]) -> np.ndarray | None:
+    """A frame of numbers as one array, unless that might change a value."""
+    array = frame_numbers(frame.to_native(), booleans=False)
+    return None if array is None or _may_be_rounded(array) else array
 
 
 def split_columns(table: Any) -> list[Column]:
@@ -91,6 +104,8 @@ def split_columns(table: Any) -> list[Column]:
         if table.dtype.kind == "f":
             require_finite(table, allow_nan=True)
         return [Column(position, _array_cells(position, cells)) for position, cells in enumerate(table.T)]
+    if len(table) <= _BLOCK and (array := exact_numbers(table)) is not None:  # reaching a series costs more than a copy
+        return list(map(Column, table.columns, array.T))
     return [
         Column(key, _series_cells(key, series), series.dtype in (nw.Categorical, nw.Enum))
         for key, series in zip(table.columns, table.iter_columns(), strict=True)

@@ -10,8 +10,8 @@ from trivium._inputs.parameters import BOOLEAN, Rule
 from trivium.bayes.counts import Counts
 from trivium.bayes.multinomial import CountingNB, MultinomialLikelihood
 from trivium.bayes.posterior import Likelihood
-from trivium.bayes.smoothing import SMOOTHING_RULES, Shares
-from trivium.trace.bayes import BayesTerm, TermKind
+from trivium.bayes.smoothing import SMOOTHING_RULES, Prior, Shares
+from trivium.trace.bayes import TermKind
 
 
 class ComplementLikelihood(MultinomialLikelihood):
@@ -92,12 +92,12 @@ class ComplementNB(CountingNB):
         self.norm = norm
         self.prior_alpha = prior_alpha
 
-    def _prior(self, counts: Counts) -> BayesTerm:
+    def _prior(self, counts: Counts) -> Prior:
         prior = super()._prior(counts)
         if self.class_prior is not None or self.prior_alpha:
             return prior
         # A class with no rows yet has every row in its complement, and must not win by that.
-        return BayesTerm("prior", "", None, tuple(0.0 if log > -np.inf else log for log in prior.log_factors))
+        return Prior(np.where(prior.logs > -np.inf, 0.0, -np.inf))
 
     def _likelihoods(self, counts: Counts) -> Sequence[Likelihood]:
         self.feature_count_ = counts.statistics[0].events

@@ -10,9 +10,9 @@ import numpy as np
 
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.elementary import log
-from trivium._runtime.hints import double, unsigned
-from trivium._runtime.lanes import load, muladd, prefetch, splat, store
-from trivium.bayes.posterior_kernels import WIDTH, Span, add_span, load_span
+from trivium._runtime.hints import double, keep_rolled, unsigned
+from trivium._runtime.lanes import load, load_first, muladd, prefetch, splat, store, store_first
+from trivium.bayes.posterior_kernels import Span, add_span, load_span
 
 Reading: TypeAlias = tuple[int, float, float, float]
 
@@ -20,6 +20,7 @@ AS_GIVEN, IF_ABOVE, IF_GAP = range(3)
 MET_GAP, MET_OUT_OF_RANGE = 1, 2
 
 _ROWS_AHEAD, _ENTRIES_AHEAD = 3, 24
+_LOG_WIDTH = 16  # the series is one long chain of steps, so several vectors must take them together
 _LINE = 8  # float64 values in a cache line
 
 
@@ -95,10 +96,30 @@ def has_repeats(indices: np.ndarray, indptr: np.ndarray, last_entry: np.ndarray)
 
 
 @kernel
-def take_logs(values: np.ndarray) -> None:
-    """In place, on rows of padded classes."""
-    for at in range(0, values.size, WIDTH):
-        store(values, at, log(load(values, at, WIDTH)))
+def take_logs(ratios: np.ndarray, table: np.ndarray) -> bool:
+    """Fill `table` with the logarithms of `ratios`, transposed; `ratios` is lost. Returns whether all are finite."""
+    finite = True
+    for at in range(0, ratios.size - _LOG_WIDTH + 1, _LOG_WIDTH):
+        store(ratios, at, log(load(ratios, at, _LOG_WIDTH)))
+    rest = ratios.size % _LOG_WIDTH
+    if rest:
+        at = ratios.size - rest
+        store_first(ratios, at, rest, log(load_first(ratios, at, rest, _LOG_WIDTH)))
+    for feature in range(len(table)):
+        for label in range(len(ratios)):
+            keep_rolled()
+            table[feature, label] = ratios[label, feature]
+            finite &= ratios[label, feature] > -np.inf
+    return finite
+
+
+@kernel
+def are_within(cells: np.ndarray, low: float, high: float) -> bool:
+    """False for a NaN too."""
+    within = True
+    for at in range(len(cells)):
+        within &= (cells[at] >= low) & (cells[at] <= high)
+    return within
 
 
 @kernel
@@ -108,29 +129,6 @@ def read_cells(cells: np.ndarray, reading: Reading, counts: np.ndarray) -> int:
         flags |= _flags(cells[at], reading)
         counts[at] = _count(cells[at], reading)
     return flags
-
-
-@kernel
-def score_dense(counts: np.ndarray, table: np.ndarray, classes: tuple[int, ...], scores: np.ndarray) -> None:
-    """Add the product of rows and `table`, for four rows and as many classes as `classes` is long at once.
-
-    BLAS is no faster on these shapes, starts threads of its own, and rounds a row differently in another batch.
-    """
-    stride, last = scores.shape[1], len(scores) - 1
-    for a in range(0, len(scores), 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        row_a, row_b, row_c, row_d = counts[a], counts[b], counts[c], counts[d]
-        for first in range(0, stride, len(classes)):
-            sum_a, sum_b = load(scores, a * stride + first, classes), load(scores, b * stride + first, classes)
-            sum_c, sum_d = load(scores, c * stride + first, classes), load(scores, d * stride + first, classes)
-            for feature in range(len(table)):
-                weights = load(table, feature * stride + first, classes)
-                sum_a, sum_b = muladd(weights, row_a[feature], sum_a), muladd(weights, row_b[feature], sum_b)
-                sum_c, sum_d = muladd(weights, row_c[feature], sum_c), muladd(weights, row_d[feature], sum_d)
-            store(scores, a * stride + first, sum_a)
-            store(scores, b * stride + first, sum_b)
-            store(scores, c * stride + first, sum_c)
-            store(scores, d * stride + first, sum_d)
 
 
 @kernel

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from scipy import sparse
 
-from trivium._inputs.arrays import Doubles, aligned_zeros, require_finite
+from trivium._inputs.arrays import Doubles, aligned_zeros, kernel_floats, require_finite
+from trivium._inputs.layout import row_block
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
+from trivium._runtime.product import add_product
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.bayes.counts import Placement, Rows
 from trivium.bayes.event_kernels import (
@@ -19,8 +21,8 @@ from trivium.bayes.event_kernels import (
     MET_GAP,
     MET_OUT_OF_RANGE,
     Reading,
+    are_within,
     read_cells,
-    score_dense,
     score_sparse,
     sum_dense,
     sum_sparse,
@@ -37,7 +39,6 @@ GAPS: Reading = (IF_GAP, 0.0, -LARGEST, LARGEST)
 _THREADED_CELLS = 1 << 18
 _SLAB_CELLS = 1 << 26
 _CACHED_SUMS = 1 << 16
-_DENSE_SPAN = 8  # for four rows, half of the sixteen registers
 
 
 class Sums(NamedTuple):
@@ -93,7 +94,11 @@ class Events(NamedTuple):
             X, slab = self.X, rows.between(start, stop)
             dense = isinstance(X, np.ndarray)
             add: Any = sum_dense if dense else sum_sparse
-            arrays = [frozen(X[start:stop])] if dense else sparse_rows(X, start, stop)
+            arrays = (
+                [row_block(X, start, stop, np.int64 if X.dtype == np.int64 else None, None)]
+                if dense
+                else sparse_rows(X, start, stop)
+            )
 
             def add_share(low: int, high: int) -> int:
                 return add(*arrays, *slab[:2], slab.of_classes(low, high), self.reading, sums)
@@ -103,14 +108,12 @@ class Events(NamedTuple):
         slabs = map_blocks(add_slab, n_rows, max(_SLAB_CELLS * n_rows // max(self.size, 1), 1), n_jobs=1)
         return sums, self._met_gap(functools.reduce(operator.or_, slabs))
 
-    def add_product(self, start: int, stop: int, table: Doubles, scores: Doubles) -> bool:
+    def add_product(self, start: int, stop: int, table: Doubles, n_classes: int, scores: Doubles) -> bool:
         """Add those rows' counts times `table` to `scores`. Returns whether there was a gap."""
         X = self.X
         if isinstance(X, np.ndarray):
-            counts, met_gap = self.read(X[start:stop].reshape(-1))
-            score_dense(
-                counts.reshape(stop - start, -1), frozen(table), widest_span(table.shape[1], _DENSE_SPAN)[0], scores
-            )
+            counts, met_gap = self.read(row_block(X, start, stop).reshape(-1))
+            add_product(counts.reshape(stop - start, -1), table, n_classes, scores)
         else:
             indptr = X.indptr[start : stop + 1]
             entries = slice(indptr[0], indptr[-1])
@@ -122,8 +125,13 @@ class Events(NamedTuple):
 
     def read(self, cells: np.ndarray) -> tuple[Doubles, bool]:
         """Some of the cells as counts, and whether there was a gap."""
+        how, _, low, high = self.reading
+        cells = frozen(cells)
+        if how == AS_GIVEN and cells.dtype == np.float64 and are_within(cells, low, high):
+            return cells, False
         counts = np.empty(len(cells))
-        return counts, self._met_gap(read_cells(frozen(cells), self.reading, counts))
+        met_gap = self._met_gap(read_cells(cells, self.reading, counts))
+        return frozen(counts), met_gap
 
     def _met_gap(self, flags: int) -> bool:
         if flags & MET_OUT_OF_RANGE:
@@ -132,7 +140,8 @@ class Events(NamedTuple):
 
     def _refuse(self) -> NoReturn:
         require_finite(self.X, allow_nan=True)
-        cells = sparse.coo_array(self.X)  # comparing a sparse matrix would first add up its repeated entries
+        X = kernel_floats(self.X) if isinstance(self.X, np.ndarray) else self.X
+        cells = sparse.coo_array(X)  # comparing a sparse matrix would first add up its repeated entries
         negative = cells.data < 0
         at = (negative if negative.any() else cells.data > 1).argmax()
         row, column = cells.row[at], cells.col[at]
@@ -140,23 +149,22 @@ class Events(NamedTuple):
         raise ValueError(f"{problem} in data passed to {self.owner} (input X), at row {row}, column {column}.")
 
 
-def log_table(ratios_of: Callable[[slice], Ratios], n_classes: int, n_features: int) -> Doubles:
-    """Logarithms of ratios, as `by_feature` lays them out. They are taken in pieces that stay in the cache."""
+def log_table(ratios_of: Callable[[slice], Ratios], n_classes: int, n_features: int) -> tuple[Doubles, bool]:
+    """Logarithms of ratios, as `by_feature` lays them out, and whether all are finite."""
     table = aligned_zeros((n_features, padded(n_classes)), np.float64)
 
-    def fill(start: int, stop: int) -> None:
-        piece = table[start:stop]
-        piece[:, :n_classes], piece[:, n_classes:] = ratios_of(slice(start, stop)).values().T, 1
-        take_logs(piece)
+    def fill(start: int, stop: int) -> bool:
+        return take_logs(np.ascontiguousarray(ratios_of(slice(start, stop)).values()), table[start:stop])
 
-    map_blocks(fill, n_features, max(_CACHED_SUMS // n_classes, 1))
-    return table
+    return table, all(
+        map_blocks(fill, n_features, max(_CACHED_SUMS // n_classes, 1))
+    )  # in pieces that stay in the cache
 
 
-def split_infinite(table: Doubles) -> tuple[Doubles, Doubles | None]:
-    """The table with 0 for each infinity, and one with 1 for each, if there are any.
+def split_infinite(table: Doubles) -> tuple[Doubles, Doubles]:
+    """The table with 0 for each infinity, and one with 1 for each.
 
     Without smoothing a log-probability may be infinite. The two are summed apart, since 0 × ∞ and ∞ − ∞ are NaN.
     """
     infinite = np.isinf(table)
-    return (np.where(infinite, 0.0, table), infinite.astype(np.float64)) if infinite.any() else (frozen(table), None)
+    return np.where(infinite, 0.0, table), infinite.astype(np.float64)

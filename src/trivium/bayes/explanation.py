@@ -41,7 +41,7 @@ def explain_row(model: "NaiveBayes", posterior: Posterior, row: Any) -> BayesExp
     joint = posterior.joint_logs(inputs)[0]
     return BayesExplanation(
         classes=tuple(posterior.classes.tolist()),
-        prior=posterior.prior,
+        prior=posterior.prior.term(),
         terms=terms,
         joint_log_probabilities=tuple(joint.tolist()),
         log_evidence=float(np.logaddexp.reduce(joint)),

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, require_finite
 from trivium._inputs.features import check_features
+from trivium._inputs.layout import row_block
 from trivium._inputs.parameters import ARRAY_LIKE, NONE, Rule, real
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
@@ -17,7 +19,7 @@ from trivium.bayes.gaussian_kernels import score_dense, score_gaps, score_sparse
 from trivium.bayes.moments import Moments, count_moments
 from trivium.bayes.posterior import Adder, Input, Likelihood, by_feature, dense_row, skipped_term, sparse_rows
 from trivium.bayes.posterior_kernels import WIDTH
-from trivium.bayes.smoothing import derive_prior
+from trivium.bayes.smoothing import Prior, derive_prior
 from trivium.trace.bayes import BayesTerm, SkipReason
 
 _FAR = 100.0  # in units of √2 deviations; a correction for a nearer zero loses at most four digits
@@ -27,6 +29,7 @@ _LEAST_DEVIATION = np.finfo(np.float64).tiny  # its reciprocal is finite
 class _Densities:
     """log N(x; mean, deviation²) = peak − ((x − mean)·scale)², laid out for the kernels; 0 for unused features."""
 
+    @np.errstate(over="ignore", invalid="ignore")
     def __init__(self, means: Doubles, deviations: Doubles, used: np.ndarray) -> None:
         deviations = np.maximum(deviations, _LEAST_DEVIATION)
         parts = means, math.sqrt(0.5) / deviations, -np.log(deviations) - 0.5 * math.log(2 * math.pi)
@@ -36,8 +39,7 @@ class _Densities:
             for part in self.by_class
         )
         self.peak = by_feature(peaks.sum(axis=1, keepdims=True))
-        with np.errstate(over="ignore"):
-            far = (np.abs(means * scales) > _FAR).any(axis=0)
+        far = (np.abs(means * scales) > _FAR).any(axis=0)
         self.far = np.append(np.flatnonzero(far), len(used))
         self.at_zero = by_feature(self.logs(np.zeros(len(used)))[:, ~far].sum(axis=1, keepdims=True))
 
@@ -50,7 +52,7 @@ class _Densities:
         means, scales, peaks = map(frozen, self.tables)
 
         def set_dense(start: int, stop: int, scores: Doubles) -> None:
-            block = X[start:stop]
+            block = row_block(X, start, stop)
             if not (
                 score_dense(block, means, scales, frozen(self.peak), scores)
                 or score_gaps(block, means, scales, peaks, scores)
@@ -76,17 +78,25 @@ class GaussianLikelihood(Likelihood):
         seen = moments.weights > 0
         extra = math.sqrt(var_smoothing or 0) * pooled.deviations.max()
         self.means = np.where(seen, moments.means, pooled.means)
-        deviations = np.hypot(np.where(seen, moments.deviations, pooled.deviations), extra)
-        deviations = np.where(
-            deviations > 0, deviations, pooled.deviations / np.sqrt(np.where(seen, moments.weights, 1))
-        )
-        self.variances, self.epsilon = deviations**2, float(extra**2)
+        deviations = np.where(seen, moments.deviations, pooled.deviations)
+        if extra:
+            deviations = np.hypot(deviations, extra)
+        elif not deviations.all():
+            of_constant = pooled.deviations / np.sqrt(np.where(seen, moments.weights, 1))
+            deviations = np.where(deviations > 0, deviations, of_constant)
+        self._deviations, self.variances, self.epsilon = deviations, deviations**2, float(extra**2)
 
-        varies, self._observed = pooled.deviations > 0, pooled.weights > 0
-        self._used = self._observed if extra else varies
-        self._telling = self._all = _Densities(self.means, deviations, varies)
-        if (self._used != varies).any():
-            self._all = _Densities(self.means, deviations, self._used)
+        self._varies, self._observed = pooled.deviations > 0, pooled.weights > 0
+        self._used = self._observed if extra else self._varies
+
+    @cached_property
+    def _telling(self) -> _Densities:
+        return _Densities(self.means, self._deviations, self._varies)
+
+    @cached_property
+    def _all(self) -> _Densities:
+        same = (self._used == self._varies).all()
+        return self._telling if same else _Densities(self.means, self._deviations, self._used)
 
     def adder(self, X: Input) -> Adder:
         return self._telling.adder(X)
@@ -156,18 +166,15 @@ class GaussianNB(NaiveBayes):
         self.prior_alpha = prior_alpha
 
     def _read(self, X: Any, *, reset: bool = False) -> Sequence[Input]:
-        return (check_features(self, X, reset=reset, accept_sparse=True),)
+        return (check_features(self, X, reset=reset, accept_sparse=True, in_blocks=True),)
 
     def _tally(self, inputs: Sequence[Input], rows: Rows) -> tuple[Moments]:
         return (count_moments(inputs[0], rows),)
 
-    def _prior(self, counts: Counts) -> BayesTerm:
+    def _prior(self, counts: Counts) -> Prior:
         prior = derive_prior(counts.class_totals, self.priors, self.prior_alpha)
-        self.class_prior_ = np.array(
-            [share.numerator / share.denominator for share in prior.frequencies] if prior.frequencies else self.priors,
-            np.float64,
-        )
-        if not np.isclose(self.class_prior_.sum(), 1):
+        self.class_prior_ = np.array(self.priors, np.float64) if prior.ratios is None else prior.ratios.values()[:, 0]
+        if prior.ratios is None and not np.isclose(self.class_prior_.sum(), 1):
             raise ValueError("The sum of the priors should be 1.")
         return prior
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from trivium._inputs.arrays import Doubles, aligned_zeros, require_finite
+from trivium._inputs.layout import row_block
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
@@ -38,8 +39,8 @@ class Moments(NamedTuple):
         # Stepping from the heavier side keeps a light outlier from rounding the mean away.
         means = np.where(ours >= theirs, self.means + theirs * shift, other.means - ours * shift)
         ours, theirs = np.sqrt(ours), np.sqrt(theirs)
-        within = np.hypot(ours * self.deviations, theirs * other.deviations)
-        return Moments(weights, means, np.hypot(within, ours * theirs * shift))
+        spreads = np.array([ours * self.deviations, theirs * other.deviations, ours * theirs * shift])
+        return Moments(weights, means, _lengths(spreads))
 
     def pooled(self) -> "Moments":
         """The moments of all classes together, with one item for each feature."""
@@ -47,8 +48,8 @@ class Moments(NamedTuple):
         shares = _divide(self.weights, weights)
         origins = self.means[shares.argmax(axis=0), np.arange(len(weights))]
         means = origins + (shares * (self.means - origins)).sum(axis=0)
-        spreads = np.sqrt(shares) * np.hypot(self.deviations, self.means - means)
-        return Moments(weights, means, np.hypot.reduce(spreads, axis=0))
+        spreads = np.sqrt(shares) * np.array([self.deviations, self.means - means])
+        return Moments(weights, means, _lengths(spreads.reshape(-1, len(means))))
 
     def state(self) -> dict[str, Any]:
         return self._asdict()
@@ -60,13 +61,24 @@ class Moments(NamedTuple):
         return cls(*(state.floats(name, shape, least=least[name]).astype(np.float64) for name in cls._fields))
 
 
+def _lengths(parts: Doubles) -> Doubles:
+    """√Σ parts² over the first axis. `hypot` is slow, so it serves only where the squares overflow or vanish."""
+    with np.errstate(over="ignore"):
+        lengths = np.sqrt(np.square(parts).sum(axis=0))
+    extreme = ~((lengths > _TINY) & (lengths < np.inf)) & parts.any(axis=0)
+    if extreme.any():
+        lengths[extreme] = np.hypot.reduce(parts[:, extreme], axis=0)
+    return lengths
+
+
 def _divide(parts: Doubles, wholes: Doubles) -> Doubles:
-    return parts / np.where(wholes > 0, wholes, 1)
+    return parts / (wholes + (wholes == 0))
 
 
 def count_moments(X: Any, rows: Rows) -> Moments:
     def count(start: int, stop: int) -> Moments:
-        block, part = X[start:stop], rows.between(start, stop)
+        block = row_block(X, start, stop) if isinstance(X, np.ndarray) else X[start:stop]
+        part = rows.between(start, stop)
         moments = _measure(block, part)
         size = np.maximum(np.abs(moments.means), moments.deviations).max(axis=0)
         if np.isfinite(size).all() and not ((size > 0) & (size < _TINY)).any():

@@ -26,19 +26,20 @@ class MultinomialLikelihood(Likelihood):
 
     def __init__(self, shares: Shares) -> None:
         self._shares: Shares | None = shares
-        table = self._weigh(log_table(shares.ratios, *shares.counts.shape))
+        logs, finite = log_table(shares.ratios, *shares.counts.shape)
+        table = self._weigh(logs)
         self.weights = table[:, : len(shares.counts)].T
-        self._finite, self._infinite = split_infinite(table)
+        self._finite, self._infinite = (table, None) if finite else split_infinite(table)
 
     def _weigh(self, logs: Doubles) -> Doubles:
         return logs
 
     def adder(self, X: Events) -> Adder:
         def add(start: int, stop: int, scores: Doubles) -> None:
-            X.add_product(start, stop, self._finite, scores)
+            X.add_product(start, stop, self._finite, len(self.weights), scores)
             if self._infinite is not None:
                 infinities = np.zeros_like(scores)
-                X.add_product(start, stop, self._infinite, infinities)
+                X.add_product(start, stop, self._infinite, len(self.weights), infinities)
                 scores[infinities > 0] = -self._sign * np.inf
 
         return add
@@ -61,7 +62,7 @@ class CountingNB(NaiveBayes):
     """An estimator whose cells count events."""
 
     def _read(self, X: Any, *, reset: bool = False) -> Sequence[Input]:
-        return (self._events(check_features(self, X, reset=reset, accept_sparse=True, as_counts=True)),)
+        return (self._events(check_features(self, X, reset=reset, accept_sparse=True, in_blocks=True, as_counts=True)),)
 
     def _events(self, X: Input) -> Events:
         return Events(X, COUNTS, type(self).__name__)

@@ -1,6 +1,7 @@
 """Scoring: a prior and some likelihoods, multiplied a block of rows at a time."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from trivium._inputs.arrays import Doubles, aligned_zeros
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
-from trivium.bayes.posterior_kernels import best_classes, padded, posteriors
+from trivium.bayes.posterior_kernels import best_classes, joint_logs, padded, posteriors
+from trivium.bayes.smoothing import Prior
 from trivium.trace.bayes import BayesTerm, SkipReason, TermKind
 
 #: `add(start, stop, scores)` adds log P(x | c) for those rows to `scores`, whose classes are padded.
@@ -22,7 +24,15 @@ _BLOCK_SCORES, _BLOCK_CELLS, _BLOCK_PRODUCTS = 1 << 16, 1 << 18, 1 << 28
 
 
 class Likelihood:
-    """P(x | c) for some columns, with its parameters derived and laid out for scoring."""
+    """P(x | c) for some columns, with its parameters derived.
+
+    Tables that only scoring needs may be cached properties, so that training in batches does not pay for them.
+    """
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without those tables: a model must pickle alike before and after it predicts."""
+        lazy = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in lazy}
 
     def adder(self, X: Input) -> Adder:
         """It may leave out terms that are the same for every class, since they could swamp the rest."""
@@ -61,10 +71,10 @@ def skipped_term(kind: TermKind, reason: SkipReason, n_classes: int) -> BayesTer
 class Posterior:
     """Bayes' theorem. Each method takes one input for each likelihood."""
 
-    def __init__(self, classes: np.ndarray, prior: BayesTerm, likelihoods: Sequence[Likelihood]) -> None:
+    def __init__(self, classes: np.ndarray, prior: Prior, likelihoods: Sequence[Likelihood]) -> None:
         self.classes, self.prior, self.likelihoods = classes, prior, likelihoods
         log_prior = np.full(padded(len(classes)), -np.inf)
-        log_prior[: len(classes)] = prior.log_factors
+        log_prior[: len(classes)] = prior.logs
         self._log_prior = frozen(log_prior)
 
     def labels(self, inputs: Sequence[Input]) -> np.ndarray:
@@ -85,14 +95,9 @@ class Posterior:
         return out
 
     def joint_logs(self, inputs: Sequence[Input]) -> Doubles:
-        n_classes = len(self.classes)
-        out = np.full((inputs[0].shape[0], n_classes), -np.inf)
-        log_prior = self._log_prior[:n_classes]
-
-        def finish(start: int, stop: int, scores: Doubles) -> None:
-            np.add(scores[:, :n_classes], log_prior, out=out[start:stop], where=log_prior > -np.inf)
-
-        self._score(inputs, finish, joint=True)
+        out = np.empty((inputs[0].shape[0], len(self.classes)))
+        log_prior = frozen(self._log_prior)
+        self._score(inputs, lambda start, stop, scores: joint_logs(scores, log_prior, out[start:stop]), joint=True)
         return out
 
     def _score(self, inputs: Sequence[Input], finish: Adder, *, joint: bool = False) -> None:
@@ -109,4 +114,4 @@ class Posterior:
             finish(start, stop, scores)
 
         block = min(_BLOCK_SCORES // stride, _BLOCK_CELLS // cells, _BLOCK_PRODUCTS // (cells * stride))
-        map_blocks(score, n_rows, max(block, 4))
+        map_blocks(score, n_rows, max(block, 6))

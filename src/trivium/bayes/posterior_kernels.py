@@ -51,9 +51,9 @@ def padded(n_classes: int) -> int:
 
 
 @functools.cache
-def widest_span(stride: int, most: int = _MOST_IN_REGISTERS) -> Span:
+def widest_span(stride: int) -> Span:
     """How many classes a kernel should take at once to cover a row evenly."""
-    classes = max(span for span in range(WIDTH, most + 1, WIDTH) if stride % span == 0)
+    classes = max(span for span in range(WIDTH, _MOST_IN_REGISTERS + 1, WIDTH) if stride % span == 0)
     return (0,) * classes, (0,) * (1 << (classes - 1).bit_length())
 
 
@@ -117,6 +117,15 @@ def best_classes(scores: np.ndarray, log_prior: np.ndarray, out: np.ndarray) -> 
             first = at + lowest_bit(leaders | (1 << WIDTH))
             winner = first if leaders else winner
         out[row] = winner
+
+
+@kernel
+def joint_logs(scores: np.ndarray, log_prior: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        _add_prior(scores, row * len(log_prior), log_prior)
+        for label in range(out.shape[1]):
+            keep_rolled()
+            out[row, label] = scores[row, label]
 
 
 @kernel

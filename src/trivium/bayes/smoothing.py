@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles
+from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import ARRAY_LIKE, BOOLEAN, NONE, real
 from trivium.trace.bayes import BayesTerm, Frequency
@@ -17,7 +17,7 @@ _LEAST_UNFORCED_ALPHA = 1e-10
 
 
 class Ratios(NamedTuple):
-    """(count + alpha) / (total + total_alpha), for a class in each row. All four broadcast to the counts' shape.
+    """(count + alpha) / (total + total_alpha), for a class in each row. All five broadcast to the counts' shape.
 
     With no smoothing, a class that has no counts would give 0/0. It gets the limit as alpha shrinks: 1/n_outcomes.
     """
@@ -26,14 +26,14 @@ class Ratios(NamedTuple):
     totals: Doubles
     alpha: Any
     total_alpha: Any
-    n_outcomes: int
+    n_outcomes: Any
 
     def values(self) -> Doubles:
         denominators = self.totals + self.total_alpha
         ratios = self.counts + self.alpha
         if denominators.all():
             return np.divide(ratios, denominators, out=ratios)
-        return np.divide(ratios, denominators, out=np.full_like(ratios, 1 / self.n_outcomes), where=denominators > 0)
+        return np.divide(ratios, denominators, out=np.ones_like(ratios) / self.n_outcomes, where=denominators > 0)
 
     @np.errstate(divide="ignore")
     def logs(self) -> Doubles:
@@ -53,8 +53,7 @@ class Shares:
         with np.errstate(over="ignore"):
             self._totals = counts.sum(axis=1, keepdims=True)
             self._total_alpha = alpha.sum() if np.ndim(alpha) else alpha * counts.shape[1]
-            if not np.isfinite(self._totals + self._total_alpha).all():
-                raise ValueError("The weighted counts and alpha add up to a value too large for dtype('float64')")
+            _require_finite(self._totals + self._total_alpha)
 
     def ratios(self, columns: slice = slice(None)) -> Ratios:
         alpha = self._alpha[columns] if np.ndim(self._alpha) else self._alpha
@@ -62,6 +61,20 @@ class Shares:
 
     def frequencies(self, column: int) -> tuple[Frequency, ...]:
         return self.ratios(slice(column, column + 1)).frequencies()
+
+
+@np.errstate(over="ignore")
+def side_by_side(counts: Doubles, sizes: Integers, alphas: Doubles) -> Ratios:
+    """The ratios of many `Shares` at once: their counts stand side by side, in runs of `sizes` columns."""
+    sizes, alphas = sizes[sizes > 0], alphas[sizes > 0]
+    totals = np.add.reduceat(counts, sizes.cumsum() - sizes, axis=1)
+    _require_finite(totals + alphas * sizes)
+    return Ratios(counts, *(part.repeat(sizes, axis=-1) for part in (totals, alphas, alphas * sizes, sizes)))
+
+
+def _require_finite(denominators: Doubles) -> None:
+    if not np.isfinite(denominators).all():
+        raise ValueError("The weighted counts and alpha add up to a value too large for dtype('float64')")
 
 
 def check_alpha(alpha: Any, n_features: int, *, force: bool = True) -> Doubles:
@@ -81,17 +94,26 @@ def check_alpha(alpha: Any, n_features: int, *, force: bool = True) -> Doubles:
             stacklevel=2,
         )
         alphas = np.maximum(alphas, _LEAST_UNFORCED_ALPHA)
-    return np.full(n_features, alphas)
+    return np.broadcast_to(alphas, n_features)
 
 
-def derive_prior(class_totals: Doubles, given: Any, alpha: float, *, fit: bool = True) -> BayesTerm:
+class Prior(NamedTuple):
+    """log P(c) for each class; and the ratios behind it, with a class in each row, if it was counted."""
+
+    logs: Doubles
+    ratios: Ratios | None = None
+
+    def term(self) -> BayesTerm:
+        frequencies = None if self.ratios is None else self.ratios.frequencies()
+        return BayesTerm("prior", "", None, tuple(self.logs.tolist()), frequencies)
+
+
+def derive_prior(class_totals: Doubles, given: Any, alpha: float, *, fit: bool = True) -> Prior:
     """P(c): as given; else (N_c + alpha) / (N + K·alpha); or 1/K if it is not to be fitted."""
     n_classes = len(class_totals)
     if given is None:
         ratios = (Shares(class_totals[None], float(alpha)) if fit else Shares(np.ones((1, n_classes)), 0.0)).ratios()
-        total = ratios.totals.item()
-        frequencies = (Frequency(count, total, ratios.alpha, ratios.total_alpha) for count in ratios.counts[0].tolist())
-        return BayesTerm("prior", "", None, tuple(ratios.logs()[0].tolist()), tuple(frequencies))
+        return Prior(ratios.logs()[0], ratios._replace(counts=ratios.counts.T))
     if alpha:
         raise ValueError("prior_alpha smooths the prior that is counted, so it cannot be used with a given prior.")
     prior = np.asarray(unmasked(given), np.float64)
@@ -100,4 +122,4 @@ def derive_prior(class_totals: Doubles, given: Any, alpha: float, *, fit: bool =
     if not ((np.isfinite(prior) & (prior >= 0)).all() and prior.any()):
         raise ValueError(f"Priors must be non-negative. They must also be finite, and not all zero; got {prior}.")
     with np.errstate(divide="ignore"):
-        return BayesTerm("prior", "", None, tuple(np.log(prior).tolist()))
+        return Prior(np.log(prior))

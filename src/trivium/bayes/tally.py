@@ -18,8 +18,10 @@ _VALUES = Rule(
 
 def _in_order(values: Any) -> list[Value]:
     """Numbers, then text, each ascending."""
-    numbers = sorted(value for value in values if not isinstance(value, str))
-    return numbers + sorted(value for value in values if isinstance(value, str))
+    try:
+        return sorted(values)
+    except TypeError:
+        return sorted(values, key=lambda value: (isinstance(value, str), value))
 
 
 class Tally(NamedTuple):
@@ -31,7 +33,7 @@ class Tally(NamedTuple):
     @classmethod
     def of_seen(cls, values: Any, counts: Doubles) -> "Tally":
         """From distinct values in any order. None, and any value without weight, is dropped."""
-        column_of = {values[column]: column for column in np.flatnonzero(counts.any(axis=0)).tolist()}
+        column_of = {values[column]: column for column in counts.any(axis=0).nonzero()[0].tolist()}
         column_of.pop(None, None)
         seen = _in_order(column_of)
         return cls(seen, counts.take(np.array([column_of[value] for value in seen], np.intp), axis=1))
@@ -46,11 +48,15 @@ class Tally(NamedTuple):
         if self.values == other.values:
             return Tally(self.values, self.counts + other.counts)
         values = _in_order(dict.fromkeys(self.values + other.values))
-        merged = Tally(values, np.zeros((len(self.counts), len(values))))
-        position = merged.positions()
-        for part in (self, other):
-            merged.counts[:, [position[value] for value in part.values]] += part.counts
-        return merged
+        return Tally(values, self._spread_over(values) + other._spread_over(values))
+
+    def _spread_over(self, values: list[Value]) -> Doubles:
+        """The counts, with zeros for those of `values` that were not seen."""
+        if len(values) == len(self.values):
+            return self.counts
+        spread = Tally(values, np.zeros((len(self.counts), len(values))))
+        spread.counts[:, list(map(spread.positions().__getitem__, self.values))] = self.counts
+        return spread.counts
 
     def state(self) -> dict[str, Any]:
         return self._asdict()

@@ -10,14 +10,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from trivium._inputs.accuracy import Classifier
-from trivium._inputs.arrays import Doubles, Floats, Integers
+from trivium._inputs.arrays import Doubles, Floats, Integers, kernel_floats
 from trivium._inputs.features import check_features, check_row
 from trivium._inputs.labels import check_target, encode_declared
 from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import BOOLEAN, N_JOBS, NONE, RANDOM_STATE, integer, one_of, real
 from trivium._inputs.state import SavedState
 from trivium.perceptron.epochs import Orders, Outcome
-from trivium.perceptron.planes import Block, new_tallies, plane_scores
+from trivium.perceptron.planes import Block, new_tallies
+from trivium.perceptron.scoring import Scorer, best_classes
 from trivium.perceptron.tracing import as_vectors, feature_names
 from trivium.trace.perceptron import PerceptronScore, PerceptronTrace, PlaneScore, Run, Step, StopReason, Term
 
@@ -61,7 +62,10 @@ class BasePerceptron(Classifier, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The class with the largest score. A tie, or for two classes a score of exactly 0, goes to the first."""
-        return self._labels(self._scores(self._check_rows(X)))
+        rows = self._check_rows(X)
+        if hasattr(self, "coef_") and not getattr(self, "exact_", False):
+            return self._scorer(rows).labels(np.asarray(self.classes_), self.n_jobs)
+        return self._labels(self._scores(rows))
 
     def loss(self, X: ArrayLike, y: ArrayLike) -> float:
         """−Σ y·score over the misclassified rows, summed over the planes."""
@@ -93,21 +97,25 @@ class BasePerceptron(Classifier, BaseEstimator):
         )
 
     def _check_rows(self, X: Any) -> Any:
-        return check_features(self, X, reset=False, accept_sparse=True)
+        return check_features(self, X, reset=False, accept_sparse=True, in_blocks=True)
 
     def _plane_weights(self) -> Floats:
         return self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_
 
+    def _scorer(self, X: Any) -> Scorer:
+        coef, intercepts = np.asarray(self._plane_weights()), np.ascontiguousarray(self.intercept_, np.float64)
+        if coef.shape != (len(intercepts), X.shape[1]) or intercepts.ndim != 1 or len(coef) > len(self.classes_):
+            raise ValueError(f"coef_ of shape {coef.shape} does not fit intercept_, classes_ and {X.shape[1]} features")
+        return Scorer(X, coef, intercepts, float(getattr(self, "threshold", None) or 0))
+
     def _scores(self, X: Any) -> Doubles:
         """Rows × planes."""
-        coef, intercepts = np.asarray(self._plane_weights()), np.ascontiguousarray(self.intercept_, np.float64)
-        if coef.shape != (len(intercepts), X.shape[1]) or intercepts.ndim != 1:
-            raise ValueError(f"coef_ of shape {coef.shape} does not fit intercept_ and {X.shape[1]} features")
-        threshold = float(getattr(self, "threshold", None) or 0)
-        scores = plane_scores(X, coef, intercepts, threshold, self.n_jobs)
+        scores = self._scorer(X).scores(self.n_jobs)
         if getattr(self, "exact_", False):
             # The weights stand for decimals, so a score that is within their rounding of zero is a tie.
-            sizes = plane_scores(abs(X), np.abs(coef), np.abs(intercepts) + abs(threshold), 0.0, self.n_jobs)
+            X, coef = kernel_floats(X) if isinstance(X, np.ndarray) else X, np.abs(self._plane_weights())
+            offsets = np.abs(self.intercept_, dtype=np.float64) + abs(getattr(self, "threshold", None) or 0)
+            sizes = Scorer(abs(X), coef, offsets).scores(self.n_jobs)
             precision = 4 * max(np.finfo(X.dtype).eps, np.finfo(coef.dtype).eps) + X.shape[1] * 2.0**-52
             scores[np.abs(scores) <= precision * sizes] = 0
         return scores
@@ -118,7 +126,7 @@ class BasePerceptron(Classifier, BaseEstimator):
         return "feature", indices, self._plane_weights()[:, indices], values
 
     def _labels(self, scores: Doubles) -> np.ndarray:
-        return self.classes_.take((scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(axis=1))
+        return self.classes_.take(best_classes(scores))
 
     def _positives(self) -> list[Any]:
         return self.classes_[new_tallies(len(self.classes_))["positive"]].tolist()

@@ -155,20 +155,14 @@ class _TravellingLearner(StochasticLearner):
 
     def learn(self, orders: Integers, active: Integers) -> None:
         stops = [stop for epoch in orders[:, 0].tolist() for stop in self._tour.stops(epoch)]
-        self.planes = _copied(
-            self._blocks.through(partial(_visit, self.rule, active, self._n_jobs), self.planes, stops)
-        )
-
-
-def _copied(planes: Planes) -> Planes:
-    return planes.take(planes.tallies["number"])
+        self.planes = self._blocks.through(partial(_visit, self.rule, active, self._n_jobs), self.planes, stops).copy()
 
 
 def _visit(rule: UpdateRule, active: Integers, n_jobs: int | None, block: Block, planes: Planes, stop: _Stop) -> Planes:
     n_rows = len(block.codes)
     numbers = np.arange(*stop.rows.indices(n_rows)).astype(np.int32 if n_rows < 2**31 else np.int64)
     rows: Any = numbers if block.weights is None else numbers[block.weights[stop.rows] > 0]
-    planes = _copied(planes)
+    planes = planes.copy()
     if isinstance(block.X, np.ndarray):
         block = block._replace(X=kernel_floats(block.X))  # a copy from another process may not be aligned
     advance(planes, rule, block, Orders(rows, stop.seed).of(0, 1)[0], active=active, n_jobs=n_jobs)

@@ -18,8 +18,9 @@ from trivium.perceptron.dual_learners import DualLearner, KernelDualLearner, Lin
 from trivium.perceptron.epochs import Outcome, Patience, floor_epochs, run_epochs, warn_if_cut_short
 from trivium.perceptron.gram import GramCache, KernelFunction, Points
 from trivium.perceptron.learners import StochasticLearner
-from trivium.perceptron.planes import Block, UpdateRule, plane_scores
+from trivium.perceptron.planes import Block, UpdateRule
 from trivium.perceptron.preparation import starting_planes
+from trivium.perceptron.scoring import Scorer
 from trivium.perceptron.tracing import as_vectors, traced_rows
 from trivium.trace.perceptron import PerceptronTrace, Step
 
@@ -200,7 +201,8 @@ class DualPerceptron(BasePerceptron):
     def _check_rows(self, X: Any) -> Any:
         if self.kernel == "precomputed" and isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f":
             require_finite(X)  # scikit-learn's contract reports this before a wrong width
-        return check_features(self, X, reset=False, accept_sparse=self.kernel == "linear")
+        linear = self.kernel == "linear"
+        return check_features(self, X, reset=False, accept_sparse=linear, in_blocks=linear)
 
     def _against_support(self, X: Floats) -> Doubles:
         """The kernel's value for each row and support row."""
@@ -217,8 +219,8 @@ class DualPerceptron(BasePerceptron):
         scores = np.empty((len(X), len(self.intercept_)))
 
         def score(start: int, stop: int) -> None:
-            scores[start:stop] = plane_scores(
-                self._against_support(X[start:stop]), self.dual_coef_, self.intercept_, 0.0, 1
+            scores[start:stop] = Scorer(self._against_support(X[start:stop]), self.dual_coef_, self.intercept_).scores(
+                1
             )
 
         map_blocks(score, len(X), 8 + _KERNEL_VALUES_AT_ONCE // (1 + len(self.support_)), self.n_jobs)

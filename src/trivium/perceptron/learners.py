@@ -6,9 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
+from trivium._runtime.compile import frozen
 from trivium.perceptron.decimals import Units, find_units, from_whole, to_whole
 from trivium.perceptron.mistakes import Pocket, signed_weights, slices
-from trivium.perceptron.planes import Block, Log, Planes, UpdateRule, add_rows, advance, plane_scores, refuse_overflow
+from trivium.perceptron.planes import Block, Log, Planes, UpdateRule, advance
+from trivium.perceptron.rows import kernel_rows, refuse_overflow
+from trivium.perceptron.score_kernels import sum_rows
+from trivium.perceptron.scoring import Scorer
 from trivium.perceptron.tracing import MOST_NUMBERS, MOST_STEPS, step_capacity
 from trivium.trace.perceptron import Step
 
@@ -55,7 +59,7 @@ class PrimalLearner(ABC):
 
     def kept(self, result: Planes, averaged: NDArray[np.bool_], converged: NDArray[np.bool_]) -> tuple[Floats, Doubles]:
         """The weights and intercepts to keep. A plane that has converged is as good as any in the pocket."""
-        coef, intercepts = result.kept(averaged)
+        coef, intercepts = result.kept(averaged, "C" if isinstance(self.block.X, np.ndarray) else "F")
         if self.pocket:
             pocketed = ~converged | self.rule.penalised
             coef[pocketed] = self.pocket.coef[pocketed] / self.units.weight
@@ -106,8 +110,8 @@ class StochasticLearner(PrimalLearner):
         mean_loss = self.tallies["loss"][active] / (n_rows * self.units.score)
         if not self.rule.penalised:
             return mean_loss
-        coef = self.planes.latest()[0][active].astype(np.float64)
-        return mean_loss + self.rule.l1 * np.abs(coef).sum(axis=1) + self.rule.l2 / 2 * (coef**2).sum(axis=1)
+        coef = np.abs(self.planes.lend(active).kept(np.zeros(len(active), bool), "C")[0], dtype=np.float64)
+        return mean_loss + self.rule.l1 * coef.sum(axis=1) + self.rule.l2 / 2 * np.einsum("ij,ij->i", coef, coef)
 
     def steps(self, plane: int, n_rows: int) -> list[Step]:
         assert self.log is not None
@@ -148,12 +152,12 @@ class BatchLearner(PrimalLearner):
         seen = []
         for rows in (parts := slices(self.block, len(coef))):
             part = self.block if len(parts) == 1 else self.block.take(rows)
-            scores = plane_scores(part.X, coef, tallies["intercept"], threshold, self._n_jobs)
+            scores = Scorer(part.X, coef, tallies["intercept"], threshold).scores(self._n_jobs)
             signed = signed_weights(part, rule.class_weights, tallies["positive"])
             too_high = scores >= 0 if rule.threshold is None else scores > 0
             wrong = ((signed > 0) & (scores <= 0)) | ((signed < 0) & too_high)
             signed *= wrong
-            add_rows(move, signed, part.X)
+            sum_rows(*kernel_rows(part.X), frozen(signed), move)
             push += signed.sum(axis=0)
             n_wrong += wrong.sum(axis=0)
             if self._room > 0:

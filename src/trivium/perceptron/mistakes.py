@@ -3,7 +3,8 @@
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
-from trivium.perceptron.planes import Block, Log, Planes, UpdateRule, plane_scores
+from trivium.perceptron.planes import Block, Log, Planes, UpdateRule
+from trivium.perceptron.scoring import Scorer
 
 _SCORES_AT_ONCE = 1 << 20
 
@@ -27,7 +28,7 @@ def weighted_errors(block: Block, rule: UpdateRule, coef: Floats, intercepts: Do
     for rows in slices(block, len(coef)):
         part = block.take(rows)
         signed = signed_weights(part, rule.class_weights, positives)
-        above = plane_scores(part.X, coef, intercepts, float(rule.threshold or 0)) > 0
+        above = Scorer(part.X, coef, intercepts, float(rule.threshold or 0)).scores() > 0
         errors += np.abs(signed).sum(axis=0, where=above != (signed > 0))
     return errors
 

@@ -6,19 +6,20 @@ state as advancing over the whole, so the state can travel to data that is strea
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trivium._inputs.arrays import Doubles, Floats, Integers, require_finite
+from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._inputs.labels import Codes
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.perceptron.primal_kernels import visit_rows
 from trivium.perceptron.row_kernels import WIDTH
-from trivium.perceptron.score_kernels import score_rows, sum_rows
+from trivium.perceptron.rows import kernel_rows, laid_out, refuse_overflow, row_cost
+from trivium.perceptron.score_kernels import mean_weights
 
 #: The numbers that a plane carries beside its weights. Visits are counted from the start of the fit.
 TALLY = np.dtype(
@@ -46,6 +47,7 @@ _ENTRY = np.dtype(
 _PRODUCTS_PER_CALL = 1 << 29  # at most a few tenths of a second, so that Ctrl-C is seen
 _PRODUCTS_PER_THREAD = 1 << 21
 _BACKLOG = 1 << 13
+_APART = 1 << 16  # bytes
 _NARROW = 256  # features
 _NO_WEIGHTS = frozen(np.empty(0))
 
@@ -81,7 +83,7 @@ class Planes:
     def starting_at(cls, coef: Floats, intercept: Doubles | float, n_classes: int) -> Self:
         tallies = new_tallies(n_classes)
         tallies["intercept"] = intercept
-        return cls(coef.copy(order="K"), np.zeros(coef.shape), np.empty((len(coef), 0), coef.dtype), tallies)
+        return cls(coef, np.zeros(coef.shape), np.empty((len(coef), 0), coef.dtype), tallies)
 
     def state(self) -> dict[str, np.ndarray]:
         """For a model file."""
@@ -102,38 +104,39 @@ class Planes:
         state.require(paid.shape[1] in (0, n_features), "paid", "has the wrong number of features")
         return cls(state.floats("stored", shape), state.floats("lag", shape), paid, tallies)
 
-    def take(self, numbers: Integers) -> "Planes":
-        """A copy of some of the planes."""
-        return Planes(*(array[_as_slice(numbers)].copy(order="K") for array in vars(self).values()))
+    def copy(self) -> "Planes":
+        return Planes(*(array.copy(order="K") for array in vars(self).values()))
 
     def lend(self, numbers: Integers) -> "Planes":
-        """Some of the planes, to be advanced and `put` back. Their lag is large and lies apart, so it may be shared."""
-        at = _as_slice(numbers)
-        return Planes(self.stored[at].copy("K"), self.lag[at], self.paid[at].copy("K"), self.tallies[at].copy())
+        """Some of the planes, to be advanced and `put` back. Small arrays are copied, or threads would share lines."""
+        parts = (array[_as_slice(numbers)] for array in vars(self).values())
+        return Planes(*(part if part.flags.forc and part.nbytes > _APART else part.copy("K") for part in parts))
 
     def put(self, part: "Planes") -> None:
         for array, new in zip(vars(self).values(), vars(part).values(), strict=True):
             array[_as_slice(part.tallies["number"])] = new
 
-    def lay_out_for(self, X: Any) -> None:
-        """Take the memory order that the kernel wants for these rows, and float64 if they have it."""
-        dense, dtype = isinstance(X, np.ndarray), np.promote_types(self.stored.dtype, X.dtype)
-        self.stored, self.paid = _laid_out(self.stored, dense, dtype), _laid_out(self.paid, dense, dtype)
+    def lay_out(self, by_plane: bool, dtype: Any) -> None:
+        """Keep each plane's weights together, or each feature's; in float64 if the rows have that `dtype`."""
+        dtype = np.promote_types(self.stored.dtype, dtype)
+        self.stored, self.paid = laid_out(self.stored, by_plane, dtype), laid_out(self.paid, by_plane, dtype)
         self.lag = np.ascontiguousarray(self.lag)
 
     def latest(self) -> tuple[Floats, Doubles]:
         """Weights and intercepts."""
-        return self.stored * self.tallies["scale"].astype(self.stored.dtype)[:, None], self.tallies["intercept"].copy()
+        return self.kept(np.zeros(len(self.tallies), bool))
 
-    def kept(self, averaged: NDArray[np.bool_]) -> tuple[Floats, Doubles]:
+    def kept(self, averaged: NDArray[np.bool_], order: Literal["C", "F", "K"] = "K") -> tuple[Floats, Doubles]:
         """Weights and intercepts: the mean over all visits for the planes marked `averaged`, else the latest."""
-        tallies = self.tallies
-        if not averaged.any():
-            return self.latest()
+        tallies, coef = self.tallies, np.empty_like(self.stored, order=order)
         visits = np.where(averaged, tallies["visits"], np.inf)
-        coef = self.stored * np.where(averaged, tallies["clock"] / visits, tallies["scale"])[:, None]
-        coef -= self.lag / visits[:, None]
-        return coef.astype(self.stored.dtype, copy=False), tallies["intercept"] - tallies["intercept_lag"] / visits
+        factors = np.where(averaged, tallies["clock"] / visits, tallies["scale"].astype(coef.dtype))
+        mean_weights(frozen(self.stored), factors, frozen(self.lag), visits, coef)
+        return coef, self.kept_intercepts(averaged)
+
+    def kept_intercepts(self, averaged: NDArray[np.bool_]) -> Doubles:
+        tallies = self.tallies
+        return tallies["intercept"] - tallies["intercept_lag"] / np.where(averaged, tallies["visits"], np.inf)
 
 
 @dataclass(frozen=True)
@@ -195,29 +198,6 @@ class Log:
         return self.entries[plane, : self.counts[plane]]
 
 
-def _kernel_rows(X: Any) -> tuple[Floats, Integers | None, Integers | None]:
-    if isinstance(X, np.ndarray):
-        return frozen(X.reshape(-1)), None, None
-    return frozen(X.data), frozen(X.indices), frozen(X.indptr)
-
-
-def _laid_out(array: np.ndarray, dense: bool, dtype: Any = None) -> np.ndarray:
-    """Planes × features, in the memory order that `row_kernels` wants."""
-    return np.asarray(array, dtype, order="C" if dense else "F")
-
-
-def row_cost(X: Any) -> int:
-    """About what scoring one row against one plane costs, in products."""
-    return 16 + (X.shape[1] if isinstance(X, np.ndarray) else 4 * X.nnz // X.shape[0])
-
-
-def refuse_overflow(X: Any) -> NoReturn:
-    require_finite(X)
-    raise ValueError(
-        "Floating-point overflow: a score is too large to hold. Scale the features, as StandardScaler does."
-    )
-
-
 def advance(
     planes: Planes,
     rule: UpdateRule,
@@ -234,6 +214,8 @@ def advance(
     The numbers in `order` are not checked. Threads take different planes, so they cannot change the result.
     """
     X, dense = block.X, isinstance(block.X, np.ndarray)
+    singly = rule.defers_l1(X)  # see `penalty_kernels`
+    planes.lay_out(dense or singly, X.dtype)  # first, so that parts are copied without transposing
     if rule.l1 and not planes.paid.size:
         planes.paid = np.zeros_like(planes.stored)
     if active is None:
@@ -241,9 +223,7 @@ def advance(
     cost = row_cost(X) * len(active) * (8 if rule.l1 else 1)
     n_threads = min(len(active) // 2, len(order) * cost // _PRODUCTS_PER_THREAD)
     n_threads = min(n_threads, thread_count(n_jobs)) if n_threads > 1 else 1
-    n_parts = len(active) if rule.l1 and not dense else n_threads  # see `penalty_kernels`
-
-    planes.lay_out_for(X)  # first, so that parts are copied without transposing
+    n_parts = len(active) if singly else n_threads
     whole = n_parts == 1 and len(active) == len(planes.tallies)
     parts = [planes] if whole else [planes.lend(numbers) for numbers in np.array_split(active, n_parts)]
     logs = tuple((given or Log(0, 0, 0)).arrays for given in (pocket, log)) if pocket or log else None
@@ -262,8 +242,8 @@ def advance(
 
 def _visit(planes: Planes, rule: UpdateRule, block: Block, order: Integers, logs: tuple[Any, ...] | None) -> bool:
     """One call of the kernel."""
-    planes.lay_out_for(block.X)
     dense, tallies = isinstance(block.X, np.ndarray), planes.tallies
+    planes.lay_out(dense, block.X.dtype)
     stored, paid = (planes.stored, planes.paid) if dense else (planes.stored.T, planes.paid.T)
     penalty = None
     if rule.penalised or (tallies["scale"] != 1).any():
@@ -272,32 +252,10 @@ def _visit(planes: Planes, rule: UpdateRule, block: Block, order: Integers, logs
         penalty = decay, float(rule.l1 * rule.eta), paid, settled
 
     row_weights = _NO_WEIGHTS if block.weights is None else block.weights
-    rows = *_kernel_rows(block.X), frozen(block.codes), frozen(row_weights), frozen(rule.class_weights), frozen(order)
+    rows = *kernel_rows(block.X), frozen(block.codes), frozen(row_weights), frozen(rule.class_weights), frozen(order)
     settings = float(rule.eta), float(rule.intercept_feature), float(rule.threshold or 0), rule.threshold is not None
     room = len(tallies) + 2 * WIDTH  # also keeps two threads' scratch off one cache line
     waiting = len(tallies), 0 if dense else min(len(order), _BACKLOG)
     backlog = np.empty(waiting, np.int64), np.empty(waiting), np.zeros(room, np.int64)
     scratch = np.empty(room), np.empty(room, np.int64), backlog
     return visit_rows(*rows, settings, stored, planes.lag, tallies, *scratch, penalty, logs)
-
-
-def add_rows(sums: Doubles, multiples: Doubles, X: Any) -> None:
-    """`sums` (planes × features) += `multiples`ᵀ X, rounded alike for dense and sparse rows."""
-    sum_rows(*_kernel_rows(X), frozen(multiples), sums)
-
-
-def plane_scores(
-    X: Any, coef: Floats, intercepts: Doubles, threshold: float = 0.0, n_jobs: int | None = None
-) -> Doubles:
-    """w·x + b − threshold, rows × planes, with the sign that training would find."""
-    dense = isinstance(X, np.ndarray)
-    weights = _laid_out(coef, dense, np.float32 if coef.dtype == X.dtype == np.float32 else np.float64)
-    model, rows = (frozen(weights if dense else weights.T), frozen(intercepts), threshold), _kernel_rows(X)
-    scores = np.empty((X.shape[0], len(coef)))
-
-    def score(start: int, stop: int) -> bool:
-        return score_rows(*rows, start, *model, np.empty(len(coef) + 2 * WIDTH), scores[start:stop])
-
-    if not all(map_blocks(score, len(scores), 16 + _PRODUCTS_PER_THREAD // (row_cost(X) * len(coef)), n_jobs)):
-        refuse_overflow(X)
-    return scores

@@ -87,7 +87,7 @@ def validation_error(
     total = len(held_out.codes) if held_out.weights is None else held_out.weights.sum()
 
     def measure(active: Integers) -> Doubles:
-        planes = learner.result().take(active)
+        planes = learner.result().lend(active)
         kept = planes.kept(np.full(len(active), averaged))
         return weighted_errors(held_out, rule, *kept, planes.tallies["positive"]) / total
 

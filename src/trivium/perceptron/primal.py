@@ -1,6 +1,7 @@
 """The perceptron in its primal form."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -216,7 +217,7 @@ class Perceptron(BasePerceptron):
                 raise ValueError(
                     f"{name}={refused!r} needs all the rows at once, so it is not supported for partial_fit."
                 )
-        first_call = not hasattr(self, "coef_")
+        first_call = not self.__sklearn_is_fitted__()
         rows = check_features(self, X, reset=first_call, accept_sparse=True)
         self.classes_ = declared_classes(self, classes)
         require_two_classes(self.classes_)
@@ -233,6 +234,13 @@ class Perceptron(BasePerceptron):
         outcome = Outcome([1] * len(numbers), ["partial_fit"] * len(numbers), np.zeros(len(numbers), bool))
         self._finish(start, learner, outcome, block, orders)
         return self
+
+    @cached_property
+    def coef_(self) -> Any:
+        """The weights. After `partial_fit` they are worked out when first read: a batch may touch few of them."""
+        if not self.__sklearn_is_fitted__():
+            raise AttributeError(f"This {type(self).__name__} has no coef_, since it is not fitted yet.")
+        return self._planes.kept(self._averaged)[0]
 
     def signed_distance(self, X: ArrayLike) -> Doubles:
         """Each row's distance to each plane, positive on the side of its class: `decision_function` over ‖w‖."""
@@ -270,11 +278,15 @@ class Perceptron(BasePerceptron):
         return bool(self.exact)
 
     def _resumed(self, X: Any) -> Planes:
-        """The running state; or, if the caller has changed the weights since, a fresh start from those."""
-        if hasattr(self, "_planes"):
-            coef, intercepts = self._planes.kept(self._averaged)
-            if np.array_equal(coef, self._plane_weights()) and np.array_equal(intercepts, self.intercept_):
-                return self._planes
+        """A copy of the running state; or, if the caller has changed the weights since, a fresh start from those."""
+        if (
+            hasattr(self, "_planes")
+            and np.array_equal(self._planes.kept_intercepts(self._averaged), self.intercept_)
+            and (
+                "coef_" not in vars(self) or np.array_equal(self._planes.kept(self._averaged)[0], self._plane_weights())
+            )
+        ):
+            return self._planes.copy()
         return starting_planes(X, len(self.classes_), self._plane_weights(), self.intercept_)
 
     def _learner(self, start: Planes, rule: UpdateRule, block: Block) -> PrimalLearner:
@@ -284,7 +296,7 @@ class Perceptron(BasePerceptron):
             require_finite(block.X)  # the kernel sees only the rows that it visits
         kind = BatchLearner if self.update == "batch" else StochasticLearner
         learner = kind(
-            start.take(start.tallies["number"]),
+            start.copy() if self.trace else start,
             rule,
             block,
             exact=self._wants_exact(rule),
@@ -306,7 +318,11 @@ class Perceptron(BasePerceptron):
 
     def _finish(self, start: Planes, learner: PrimalLearner, outcome: Outcome, block: Block, orders: Orders) -> None:
         self._planes, self._averaged = learner.result(), self._averaged_planes(outcome.converged)
-        self.coef_, self.intercept_ = learner.kept(self._planes, self._averaged, outcome.converged)
+        if outcome.reasons[0] == "partial_fit":
+            vars(self).pop("coef_", None)
+            self.intercept_ = self._planes.kept_intercepts(self._averaged)
+        else:
+            self.coef_, self.intercept_ = learner.kept(self._planes, self._averaged, outcome.converged)
         self.t_ = float(self._planes.tallies["visits"].max() + 1)
         self._report(outcome, self._planes.tallies, learner.exact)
         if self.trace:
@@ -337,7 +353,7 @@ class Perceptron(BasePerceptron):
         self.t_ = float(self._planes.tallies["visits"].max() + 1)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coef_")
+        return "coef_" in vars(self) or "_planes" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -174,12 +174,13 @@ def all_dots(
 @helper
 def largest_weight(columns: Index, weights: Floats) -> float:
     """For `dot_error`, which sparse rows do not need."""
-    largest = 0.0
-    if columns is None:
-        for weight in weights.flat:
-            keep_rolled()
-            largest = max(largest, float(abs(weight)))
-    return largest
+    if columns is not None:
+        return 0.0
+    largest = splat(weights.dtype.type(0), WIDTH)
+    for at in range(0, weights.size, WIDTH):
+        keep_rolled()
+        largest = maximum(absolute(load_first(weights, at, weights.size - at, WIDTH)), largest)
+    return double(lane_max(largest))
 
 
 @helper

@@ -1,12 +1,15 @@
-"""Passes over rows with the planes held still: scores, and the batch form's sum."""
+"""Passes with the planes held still: scores, the batch form's sum, and the weights to keep."""
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles, Floats
-from trivium._runtime.compile import kernel
+from trivium._inputs.arrays import Doubles, Floats, Integers
+from trivium._runtime.compile import helper, kernel
+from trivium._runtime.hints import keep_rolled, unsigned
+from trivium._runtime.lanes import absolute, convert, lane_sum, load_first, splat
 from trivium.perceptron.prefetch_kernels import prefetch_weights
 from trivium.perceptron.row_kernels import (
     THRESHOLD_ERROR,
+    WIDTH,
     Index,
     add_row,
     all_dots,
@@ -15,6 +18,9 @@ from trivium.perceptron.row_kernels import (
     largest_weight,
     row_span,
 )
+
+_RUN = 2048  # rows whose sums stay in the nearest cache
+_TILE = 256  # features
 
 
 @kernel
@@ -26,24 +32,97 @@ def score_rows(
     weights: Floats,
     intercepts: Doubles,
     threshold: float,
+    products: Doubles | None,
     dots: Doubles,
     scores: Doubles,
 ) -> bool:
-    """Fill `scores` (rows × planes) with w·x + b − threshold, from `first_row` on. Returns whether all are finite."""
+    """Fill `scores` (rows × planes) with w·x + b − threshold, from `first_row` on. Returns whether all are finite.
+
+    `products` has each w·x, if they are known already.
+    """
     largest, finite = largest_weight(columns, weights), True
     for i in range(len(scores)):
         start, stop = row_span(starts, first_row + i, weights)
-        ahead = 0, 0
-        if columns is not None and i + 1 < len(scores):
-            ahead = prefetch_weights(columns, starts, first_row + i + 1, weights, stop - start)
-        error = dot_error(weights, largest, all_dots(values, columns, start, stop, weights, dots, ahead))
+        if products is None:
+            ahead = 0, 0
+            if columns is not None and i + 1 < len(scores):
+                ahead = prefetch_weights(columns, starts, first_row + i + 1, weights, stop - start)
+            size = all_dots(values, columns, start, stop, weights, dots, ahead)
+        else:
+            size, dots = _size(values[start:stop]), products[i]
+        error, clear = dot_error(weights, largest, size) + abs(threshold) * THRESHOLD_ERROR, True
         for k in range(len(intercepts)):
-            score = weights.dtype.type(dots[k]) + intercepts[k]
-            if abs(score - threshold) < error + abs(threshold) * THRESHOLD_ERROR:
-                score = defined_score(values, columns, start, stop, weights, k, 1.0, intercepts[k])
-            scores[i, k] = score - threshold
-            finite &= abs(score) < np.inf
+            if products is None:
+                keep_rolled()
+            scores[i, k] = score = weights.dtype.type(dots[k]) + intercepts[k] - threshold
+            clear &= (abs(score) >= error) & (abs(score) < np.inf)
+        for k in range(0 if clear else len(intercepts)):
+            keep_rolled()
+            if abs(scores[i, k]) < error:
+                scores[i, k] = defined_score(values, columns, start, stop, weights, k, 1.0, intercepts[k]) - threshold
+            finite &= abs(scores[i, k]) < np.inf
     return finite
+
+
+@helper
+def _size(row: Floats) -> float:
+    """‖x‖₁."""
+    total = splat(0.0, WIDTH)
+    for at in range(0, len(row), WIDTH):
+        keep_rolled()
+        total += absolute(convert(load_first(row, at, len(row) - at, WIDTH), np.float64))
+    return lane_sum(total)
+
+
+@kernel
+def score_columns(
+    columns: np.ndarray,
+    first_row: int,
+    weights: Floats,
+    intercepts: Doubles,
+    threshold: float,
+    sums: Doubles,
+    scores: Doubles,
+) -> bool:
+    """Like `score_rows`, for the transpose of X. The rows advance together, each by the definition of a score.
+
+    `sums` is zeroed scratch, planes × rows.
+    """
+    real, finite = weights.dtype.type, True
+    for top in range(0, len(scores), _RUN):
+        bottom = min(top + _RUN, len(scores))
+        for feature in range(len(columns)):
+            cells = columns[feature, first_row + top : first_row + bottom]
+            for k in range(len(weights)):
+                weight, own = weights[k, feature], sums[k, top:bottom]
+                for i in range(len(cells)):
+                    own[i] += weight * real(cells[i])
+    for k in range(len(weights)):
+        for i in range(len(scores)):
+            scores[i, k] = real(sums[k, i]) + intercepts[k] - threshold
+            finite &= abs(scores[i, k]) < np.inf
+    return finite
+
+
+@kernel
+def pick_classes(scores: Doubles, codes: Integers) -> None:
+    for i in range(len(scores)):
+        winner, best = 0, scores[i, 0]
+        for k in range(1, scores.shape[1]):
+            keep_rolled()
+            winner, best = (k, scores[i, k]) if scores[i, k] > best else (winner, best)
+        codes[i] = best > 0 if scores.shape[1] == 1 else winner
+
+
+@kernel
+def mean_weights(stored: Floats, factors: Doubles, lag: Doubles, visits: Doubles, coef: Floats) -> None:
+    """`coef` = `stored` × factors − `lag` / visits, with one of each for a plane. Any memory order is quick."""
+    for left in range(0, coef.shape[1], _TILE):
+        for k in range(len(coef)):
+            factor, n = factors[k], visits[k]
+            for j in range(unsigned(left), unsigned(min(left + _TILE, coef.shape[1]))):
+                keep_rolled()
+                coef[k, j] = stored[k, j] * factor - lag[k, j] / n if n < np.inf else stored[k, j] * factor
 
 
 @kernel

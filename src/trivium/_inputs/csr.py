@@ -1,0 +1,45 @@
+"""Sparse X, checked before any unchecked loop reads it: ours, or SciPy's."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+
+def is_sound_csr(X: Any) -> bool:
+    """Whether X is a CSR matrix whose three arrays a kernel can take as they are. SciPy's own check is slower."""
+    if X.format != "csr" or X.ndim != 2:
+        return False
+    (n_rows, n_columns), indices, indptr = X.shape, X.indices, X.indptr
+    return bool(
+        all(part.ndim == 1 and part.flags.c_contiguous for part in (X.data, indices, indptr))
+        and indices.dtype == indptr.dtype
+        and indices.dtype in (np.int32, np.int64)
+        and len(indptr) == n_rows + 1
+        and indptr[0] == 0
+        and indptr[-1] == len(indices) == len(X.data)
+        and not np.count_nonzero(indptr[1:] < indptr[:-1])
+        # Read as unsigned, a negative index is too large.
+        and indices.view(f"u{indices.itemsize}").max(initial=0) < min(n_columns, 256**indices.itemsize // 2)
+    )
+
+
+def check_structure(X: Any) -> None:
+    if X.format in ("csr", "csc") and X.ndim == 2:
+        try:
+            # On a second wrapper, since the check may replace the arrays of the matrix that it is given.
+            type(X)((X.data, X.indices, X.indptr), shape=X.shape).check_format(full_check=True)
+            if X.indptr[-1] <= 0 and X.indptr.any():  # SciPy does not look when the last pointer says "no entries"
+                raise ValueError("indptr must be a non-decreasing sequence")
+        except ValueError as error:
+            raise ValueError(f"X is a malformed sparse matrix: {error}") from None
+
+
+def canonical_csr(X: Any, dtype: Any = None) -> Any:
+    """Columns ascending and unrepeated in each row, and contiguous arrays. The caller's matrix is left alone."""
+    is_canonical = X.has_canonical_format
+    data, indices, indptr = np.ascontiguousarray(X.data, dtype), *map(np.ascontiguousarray, (X.indices, X.indptr))
+    result = sparse.csr_array((data, indices, indptr), shape=X.shape, copy=not is_canonical)
+    if not is_canonical:
+        result.sum_duplicates()
+    return result
