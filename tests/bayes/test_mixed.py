@@ -75,6 +75,17 @@ def test_a_plan_makes_batches_give_the_model_of_fit(people, tmp_path):
     assert_allclose(streamed.predict_proba(X), MixedNB().fit(X, y).predict_proba(X))
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, lambda X: pd.DataFrame(X).astype("Float64")])
+def test_a_wide_table_gets_the_plan_of_each_column_alone(frame, monkeypatch):
+    monkeypatch.setattr(cuts, "_BLOCK_CELLS", 3000)
+    random, y = np.random.default_rng(0), np.arange(200) % 2
+    X = (random.normal(size=(200, 20)) + 2 * y[:, None]) ** np.resize([1, 6], 20)
+    X[random.random(X.shape) < 0.1] = np.nan
+    alone = [MixedNB().choose_plan(column[:, None], y)[0] for column in X.T]
+    assert 0 < alone.count("gaussian") < 20
+    assert list(MixedNB().choose_plan(frame(X), y).values()) == alone
+
+
 def test_partial_fit_keeps_the_plan_of_its_first_batch(people):
     X, y = people
     model = MixedNB().partial_fit(X[:200], y[:200], classes=[0, 1]).partial_fit(X[200:], y[200:])

@@ -96,6 +96,9 @@ def factorize_series(series: nw.Series[Any]) -> tuple[np.ndarray, Codes]:
     if series.implementation.is_pandas_like():
         codes, distinct = series.to_native().factorize()
         values, codes = distinct.tolist(), codes + 1
+    elif len(series) <= _FEW:  # the library's calls would cost more than the rows
+        values, codes = _factorize_few(np.fromiter([None, *series.to_list()], object, len(series) + 1))
+        return values, codes[1:]
     else:
         if holds_text(series):
             series = series.cast(nw.String)
