@@ -1,6 +1,6 @@
 """Train, score and predict on a file far larger than a memory cap, and on a tenth of it.
 
-    python -m benchmarks.large_file [--gigabytes 5] [--cap 1.5] [--folder FOLDER]
+    python -m benchmarks.large_file [--gigabytes 5] [--cap 1.5] [--parquet] [--folder FOLDER]
 
 The folder needs room for about four times the file. Everything that is made there is deleted.
 """
@@ -55,6 +55,13 @@ def write_sorted(path: Path, n_bytes: float, seed: int) -> None:
                 file.write(next(blocks))
 
 
+def to_parquet(table: Path) -> Path:
+    parquet = table.with_suffix(".parquet")
+    pl.scan_csv(table).sink_parquet(parquet)
+    table.unlink()
+    return parquet
+
+
 def run(arguments: list[object], folder: Path, cap_bytes: int) -> Run:
     """The command in a process of its own. The kernel refuses it any more writable memory than the cap."""
     program = "import sys; from trivium.cli.app import main; sys.exit(main())"
@@ -80,7 +87,7 @@ def measure(command: str, table: Path, folder: Path, cap_bytes: int) -> tuple[Ru
     if command == "evaluate":
         return run(["evaluate", folder / "bayes", table], folder, cap_bytes), None
     if command == "predict":
-        return run(["predict", folder / "bayes", table, "--out", folder / "out.csv"], folder, cap_bytes), None
+        return run(["predict", folder / "bayes", table, "--out", table.with_stem("out")], folder, cap_bytes), None
     model = folder / command
     trained = run(["train", table, "--target", "tree", "--model", command, "--out", model], folder, cap_bytes)
     scored = run(["evaluate", model, folder / "new.csv", "--json"], folder, cap_bytes)
@@ -93,6 +100,7 @@ def main() -> None:
     parser.add_argument("--cap", type=float, default=1.5, help="the memory that a command may take, in GB")
     parser.add_argument("--folder", type=Path, help="where the files are made (default: the temporary folder)")
     parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=COMMANDS, help="the last two need bayes")
+    parser.add_argument("--parquet", action="store_true", help="the same rows as Parquet, which takes fewer bytes")
     given = parser.parse_args()
     cap_bytes = int(given.cap * 1e9)
     with tempfile.TemporaryDirectory(dir=given.folder) as name:
@@ -105,6 +113,7 @@ def main() -> None:
         for share in (0.1, 1):
             table = folder / "table.csv"
             write_sorted(table, share * given.gigabytes * 1e9, seed=0)
+            table = to_parquet(table) if given.parquet else table
             for command in given.commands:
                 timed, accuracy = measure(command, table, folder, cap_bytes)
                 print(
