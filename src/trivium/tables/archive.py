@@ -43,7 +43,7 @@ def check_archive(archive: zipfile.ZipFile, file_bytes: int) -> None:
 def decoded(value: Any, archive: zipfile.ZipFile, unread: set[str]) -> Any:
     """The value that JSON stands for. Each array is read once, so the archive's size bounds the memory."""
     if isinstance(value, list):
-        return [decoded(item, archive, unread) for item in value]
+        return [decoded(item, archive, unread) if isinstance(item, (list, dict)) else item for item in value]
     if not isinstance(value, dict):
         return value
     items = {key: decoded(item, archive, unread) for key, item in value.items()}
@@ -82,6 +82,8 @@ def _encoded(value: Any, arrays: list[np.ndarray], name: str) -> Any:
         case float() if not math.isfinite(value):
             return {"$float": str(value)}
         case None | bool() | int() | float() | str():
+            return value
+        case list() if set(map(type, value)) == {str}:
             return value
         case list() | range():
             return each(value)

@@ -1,14 +1,17 @@
 """Deciding from a sample what each column's cells are: numbers, dates or strings, and which of them are gaps."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import compress
 
+import numpy as np
 import polars as pl
 
 from trivium.tables.cells import (
     DAY_NUMBER,
     NUMBER_GAPS,
+    STRING,
     STRING_GAPS,
     CellKind,
     CellType,
@@ -21,14 +24,17 @@ from trivium.tables.options import ReadOptions
 from trivium.tables.wording import quoted
 
 SAMPLE_CELLS = 20_000
+_TESTED_CELLS = 2**18
 _MOST_STRAYS = 0.1  # with a greater share of other cells, a column is not one of numbers or dates
 FEW_VALUES = 20
 _NUMBER = CellType("number")
 _CODE = "^(0[0-9]+|[0-9]{19,})$"
+_FIGURES = re.compile(r"[+-]?[\d.]+")
 _SIGN = r"([\p{Sc}%])"
 _UNIT_WORD = r"^-?[\d.,]+ ?([\p{L}°][\p{L}/23]{0,5})$"
 _MULTIPLIERS = ("%", "k", "K", "m", "M", "mn", "B", "bn", "T", "千", "万", "亿")
 _DATE_LIKE = r"^(\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d{1,2},? \d{4})"
+_DATE_START = re.compile(_DATE_LIKE).match
 _DATE_NAME = re.compile(
     r"(?i:(^|[\W_])(date|datetime|timestamp|dob|birth(day|date)|datum|fecha)($|[\W_]))|[a-z]Date|日期"
 )
@@ -52,11 +58,15 @@ def decide_types(
     `usual_decimal` is the mark that the file's format implies, if any.
     """
     text = cells.select(pl.col(pl.String))
-    plain = {
-        column.name for column in text if _is_plain(column) and required.get(column.name, _NUMBER).kind == "number"
-    }
+    plain = _plain(
+        [column for column in text if required.get(column.name, _NUMBER).kind == "number"],
+        _chosen(NUMBER_GAPS, options),
+    )
+    distinct = {column.name: _spread(column).unique().to_list() for column in text if column.name not in plain}
     samples = {
-        column.name: _Sample(column, options, required.get(column.name)) for column in text if column.name not in plain
+        name: _Sample(text[name], options, required.get(name))
+        for name, values in distinct.items()
+        if required.get(name, STRING).kind != "string" or not all(map(_is_word, values))
     }
     commas = [options.decimal == ",", *(given.decimal == "," for given in required.values())]
     if any(commas) or any(sample.has_commas for sample in samples.values()):  # then even 1.234 needs a closer look
@@ -71,7 +81,7 @@ def decide_types(
         if given and given.is_decided:
             gaps = given.gaps
         else:
-            gaps = NUMBER_GAPS if kind != "string" else sample.string_gaps if sample else STRING_GAPS
+            gaps = NUMBER_GAPS if kind != "string" else _string_gaps(distinct.get(column.name, ()))
         cell_type = CellType(kind, _chosen(gaps, options))
         if sample and kind == "number":
             cell_type = replace(cell_type, decimal=sample.decimal_mark(file_decimal, given), unit=sample.unit)
@@ -83,7 +93,7 @@ def decide_types(
 
 def words_among_numbers(cells: pl.Series) -> pl.Series:
     """The positions of the other cells in a column that is mostly numbers, for a note that says why it is not one."""
-    if not cells.drop_nulls().head(100).str.contains(r"^[+-]?[\d.]+$").any():
+    if not any(map(_FIGURES.fullmatch, cells.drop_nulls().head(100).to_list())):
         return pl.Series(dtype=pl.UInt32)
     others = (parse_numbers(cells, ".").is_null() & cells.is_not_null()).arg_true()
     return others if 2 * len(others) < cells.count() else others.clear()
@@ -98,26 +108,50 @@ def merged_spellings(values: pl.Series, cells: pl.Series) -> list[str]:
     """1.1 and 1.10 are one number, but in a column of few values they may be two sections or codes."""
     if not values.dtype.is_float() or cells.dtype != pl.String:
         return []
-    if values.head(1000).drop_nulls().n_unique() > FEW_VALUES or values.drop_nulls().n_unique() > FEW_VALUES:
+    if len(set(values.head(100).to_list()) - {None}) > FEW_VALUES or values.drop_nulls().n_unique() > FEW_VALUES:
         return []
     pairs = pl.DataFrame({"value": values, "cell": cells}).filter(pl.col("value") % 1 != 0).unique().sort("cell")
     return pairs.filter(pl.col("value").is_duplicated())["cell"].to_list()
 
 
-def _is_plain(cells: pl.Series) -> bool:
-    """A quick test for ordinary numbers, which spares a wide table the full survey of each column."""
-    if _DATE_NAME.search(cells.name):
-        return False
-    sample = _spread(cells)
-    return len(sample) == sample.cast(pl.Float64, strict=False).count() > 0 and not sample.str.contains(_CODE).any()
+def _plain(columns: list[pl.Series], gaps: tuple[str, ...]) -> set[str]:
+    """Those with only ordinary numbers and gaps, which need no survey. Short columns are tested together."""
+    samples = [_spread(column) for column in columns if column.count() and not _DATE_NAME.search(column.name)]
+    step, found = max(1, _TESTED_CELLS // max(map(len, samples), default=1)), set[str]()
+    for some in (samples[at : at + step] for at in range(0, len(samples), step)):
+        cells = pl.concat(some, rechunk=True)
+        is_gap, is_number = cells.is_in(gaps), cells.cast(pl.Float64, strict=False).is_not_null()
+        is_odd = ~is_gap & (~is_number | cells.str.contains(_CODE))
+        starts = np.cumsum([0, *map(len, some[:-1])])
+        has_odd, has_value = (np.logical_or.reduceat(each.to_numpy(), starts) for each in (is_odd, ~is_gap))
+        found.update(sample.name for sample in compress(some, has_value & ~has_odd))
+    return found
+
+
+def _is_word(cell: str) -> bool:
+    """True only of what can be no number and no date, so that a column of words needs no survey either."""
+    return not _DATE_START(cell) if cell[0].isalpha() else cell in NUMBER_GAPS
+
+
+def _string_gaps(distinct: Iterable[str]) -> tuple[str, ...]:
+    """The gaps of a column of strings. NA among codes like it is Namibia or North America; - beside + is a sign."""
+    others, values = set(distinct).difference(STRING_GAPS), []
+    if 2 * sum(len(cell) == 2 and bool(re.fullmatch("[A-Z]{2}", cell)) for cell in others) > len(others):
+        values.append("NA")
+    if "+" in others:
+        values += ["-", "--"]
+    return tuple(mark for mark in STRING_GAPS if mark not in values)
 
 
 def _spread(cells: pl.Series) -> pl.Series:
     filled = cells.drop_nulls() if cells.has_nulls() else cells
-    return filled.gather_every(1 + len(filled) // SAMPLE_CELLS) if len(filled) > SAMPLE_CELLS else filled
+    n_cells = len(filled)
+    return filled[np.arange(0, n_cells, 1 + n_cells // SAMPLE_CELLS)] if n_cells > SAMPLE_CELLS else filled
 
 
 def _chosen(gaps: tuple[str, ...], options: ReadOptions) -> tuple[str, ...]:
+    if not (options.missing or options.keep):
+        return tuple(dict.fromkeys(gaps))
     marks = dict.fromkeys((*gaps, *(mark.strip() for mark in options.missing)))
     return tuple(mark for mark in marks if mark not in options.keep)
 
@@ -127,8 +161,7 @@ class _Sample:
 
     def __init__(self, column: pl.Series, options: ReadOptions, given: CellType | None) -> None:
         self.name, self.options = column.name, options
-        self.all = _spread(column).alias("cell")
-        values = without_gaps(self.all, _chosen(NUMBER_GAPS, options)).drop_nulls()
+        values = without_gaps(_spread(column).alias("cell"), _chosen(NUMBER_GAPS, options)).drop_nulls()
         tally = values.to_frame().group_by("cell", maintain_order=True).len()
         self.values, self.counts = tally["cell"], tally["len"]
         self.unit = (given and given.unit) or self._unit(trained_bare=bool(given and given.is_decided))
@@ -151,17 +184,6 @@ class _Sample:
             if self._mostly(dates.is_not_null()):
                 return "date"
         return "number" if self.holds_numbers else "string"
-
-    @property
-    def string_gaps(self) -> tuple[str, ...]:
-        """The gaps of a column of strings. NA among codes like it is Namibia or North America; - beside + is a sign."""
-        others = without_gaps(self.all.unique(), STRING_GAPS).drop_nulls()
-        values = []
-        if 2 * others.str.contains("^[A-Z]{2}$").sum() > len(others):
-            values.append("NA")
-        if "+" in others:
-            values += ["-", "--"]
-        return tuple(mark for mark in STRING_GAPS if mark not in values)
 
     def decimal_mark(self, file_decimal: str | None, given: CellType | None) -> str:
         decimal = self.decimal or file_decimal or (given.decimal if given and given.is_decided else None)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -125,7 +126,7 @@ def parse_numbers(text: pl.Series, decimal: str, unit: str = "") -> pl.Series:
 
 def _plain_numbers(text: pl.Series, decimal: str) -> pl.Series | None:
     """The usual column, which one cast reads."""
-    if text.head(100).cast(pl.Int64, strict=False).count() == text.head(100).count():
+    if "." not in "".join(filter(None, text.head(20).to_list())):
         whole = text.cast(pl.Int64, strict=False)
         if whole.count() == text.count():
             return whole
@@ -169,10 +170,14 @@ def _narrowed(values: pl.Series, text: pl.Series) -> pl.Series:
 
 def _without_numeric_gaps(values: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
     """A gap marked -999 may also be written -999.0."""
-    for mark in gaps:
-        if mark[-1:].isdigit() and re.fullmatch(r"-?\d+(\.\d+)?", mark):
-            values = values.set((values == float(mark)).fill_null(False), None)
+    for number in _numbers_among(gaps):
+        values = values.set((values == number).fill_null(False), None)
     return values
+
+
+@lru_cache
+def _numbers_among(gaps: tuple[str, ...]) -> list[float]:
+    return [float(mark) for mark in gaps if re.fullmatch(r"-?\d+(\.\d+)?", mark)]
 
 
 def _beyond_ascii(text: pl.Series) -> bool:

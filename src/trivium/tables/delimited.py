@@ -10,9 +10,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import chardet
 import duckdb
@@ -25,6 +26,9 @@ from trivium.tables.grid import Grid
 from trivium.tables.layout import TOP_ROWS, Layout, Row, find_layout
 from trivium.tables.options import ReadOptions
 from trivium.tables.wording import counted, quoted
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 BLOCK = 2**18
 _SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
@@ -40,8 +44,14 @@ class Dialect:
 
     def rows(self, lines: Iterable[str]) -> Iterator[Row]:
         """Rows of any width with their line numbers, which DuckDB does not give."""
+        reader, line = self.reader(lines), 1
+        for cells in reader:
+            yield Row(list(map(str.strip, cells)), line, reader.line_num)
+            line = reader.line_num + 1
+
+    def reader(self, lines: Iterable[str]) -> "Reader":
         csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-        reader = csv.reader(
+        return csv.reader(
             (line.strip(" \n") + "\n" for line in lines) if self.separator == " " else lines,
             delimiter=self.separator,
             quotechar=self.quote or None,
@@ -49,10 +59,6 @@ class Dialect:
             escapechar=self.escape if self.escape != self.quote else None,
             skipinitialspace=True,
         )
-        line = 1
-        for cells in reader:
-            yield Row([cell.strip() for cell in cells], line, reader.line_num)
-            line = reader.line_num + 1
 
 
 def open_text(path: Path, encoding: str | None) -> TextIO:
@@ -128,15 +134,7 @@ def _sniff(head: list[str], options: ReadOptions) -> Dialect:
     widest = max(map(lines[-1].count, ",;\t|")) + 1
     if '"' not in lines[-1]:
         limits.require_at_most(widest, limits.COLUMNS, "columns")
-    query = """SELECT Delimiter, Quote, Escape FROM sniff_csv(
-        $path, all_varchar = true, comment = '', null_padding = true, max_line_size = $longest)"""
-    try:
-        with _for_duckdb("".join(lines).encode()) as (database, path):
-            [(separator, quote, escape)] = database.execute(
-                query, {"path": path, "longest": limits.LINE_BYTES}
-            ).fetchall()
-    except duckdb.InvalidInputException:
-        separator, quote, escape = ",", '"', '"'
+    separator, quote, escape = _guess("".join(lines))
     if options.quote:
         quote = "" if options.quote == "none" else options.quote
     elif quote != '"':
@@ -147,11 +145,28 @@ def _sniff(head: list[str], options: ReadOptions) -> Dialect:
     return dialect if options.separator else _settle_separator(dialect, lines)
 
 
+def _guess(text: str) -> tuple[str, str, str]:
+    """The separator, the quote and the escape. Starting DuckDB is spared where there is no choice."""
+    present = [separator for separator in ",;\t|" if separator in text] or [","]
+    if len(present) == 1 and not ('"' in text and ("\\" in text or "\t" in text)):
+        return present[0], '"', '"'
+    query = """SELECT Delimiter, Quote, Escape FROM sniff_csv(
+        $path, all_varchar = true, comment = '', null_padding = true, max_line_size = $longest)"""
+    try:
+        with _for_duckdb(text.encode()) as (database, path):
+            return database.execute(query, {"path": path, "longest": limits.LINE_BYTES}).fetchall()[0]
+    except duckdb.InvalidInputException:
+        return ",", '"', '"'
+
+
 def _settle_separator(sniffed: Dialect, lines: list[str]) -> Dialect:
     """A comma is also a decimal mark and punctuation, so it yields to a tab or semicolon that splits rows as evenly."""
 
+    @cache
     def evenness(dialect: Dialect) -> int:
-        widths = Counter(len(row.cells) for row in islice(dialect.rows(lines), TOP_ROWS))
+        if not any(dialect.separator in line for line in lines):
+            return 0
+        widths = Counter(map(len, islice(dialect.reader(lines), TOP_ROWS)))
         width, rows = widths.most_common(1)[0]
         return rows if width > 1 else 0
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise, zip_longest
 
 from trivium.tables import limits
 from trivium.tables.cells import NUMBER_GAPS
@@ -54,7 +54,7 @@ class Layout:
 
 def find_layout(top: Sequence[Row], options: ReadOptions, known_names: Collection[str] = ()) -> Layout:
     """The layout shown by a file's first rows. `known_names` are those of a model's columns."""
-    rows = [row for row in top if row.filled and row.line > (options.skip or 0)]
+    rows = [row for row in top if any(row.cells) and row.line > (options.skip or 0)]
     if not rows:
         raise ValueError("the table is empty")
     known = {loose_name(name) for name in known_names}
@@ -78,7 +78,7 @@ def find_layout(top: Sequence[Row], options: ReadOptions, known_names: Collectio
 
 def _find_start(rows: list[Row], body: list[Row], width: int, header: bool | None, known: set[str]) -> tuple[int, bool]:
     """Titles, comments and export details fill half of the columns at most, or end at a blank line."""
-    used = len({at for row in body for at, cell in enumerate(row.cells) if cell})
+    used = sum(map(any, zip_longest(*(row.cells for row in body))))
     top = range(min(len(rows), _MOST_TITLE_ROWS))
     start = next((at for at in top if 2 * rows[at].filled > used), 0)
     for at in top[start + 1 :]:
@@ -92,8 +92,7 @@ def _find_start(rows: list[Row], body: list[Row], width: int, header: bool | Non
             break
     if len(rows[start].cells) != width and rows[start].cells[0].startswith("#") and start + 1 < len(rows):
         start += 1
-    seen = _Evidence(rows[start:])
-    if _is_header(rows[start:], known) if header is None else header and seen.for_header >= seen.for_data:
+    if _is_header(rows[start:], known) if header is None else header and not _Evidence(rows[start:]).leans_to_data:
         return start, True
     first = start
     while first and len(rows[first - 1].cells) == width:  # however few cells it fills, such a row is names or data
@@ -148,20 +147,22 @@ class _Evidence:
         if below.count(first) < 0.1 * len(below):  # files joined end to end repeat their header
             below = [cells for cells in below if cells != first]
         self.words_over_figures = self.new_among_repeats = self.recurring_words = self.figures = 0
+        columns = list(zip(*(cells[-len(first) :] for cells in below if len(cells) >= len(first)), strict=True))
         for at, cell in enumerate(first):
             if cell in _GAPS:
                 continue
             if _FIGURES.fullmatch(cell):
                 self.figures += 1
                 continue
-            column = Counter(cells[at - len(first)] for cells in below if len(cells) >= len(first))
-            values = {value: count for value, count in column.items() if value not in _GAPS}
-            total = sum(values.values())
+            values = Counter(columns[at] if columns else ())
+            for gap in _GAPS.intersection(values):
+                del values[gap]
+            total = values.total()
             if cell in values:
                 self.recurring_words += 1
-            elif sum(count for value, count in values.items() if _FIGURES.fullmatch(value)) > 0.8 * total:
+            elif sum(compress(values.values(), map(_FIGURES.fullmatch, values))) > 0.8 * total:
                 self.words_over_figures += 1
-            elif sum(count == 1 for count in values.values()) < 0.2 * total:
+            elif [*values.values()].count(1) < 0.2 * total:
                 self.new_among_repeats += 1
         # 0, 1, 2 or a run of years is as likely to be names as data.
         numbers = [int(cell) for cell in first if cell.isdecimal() and len(cell) < 10]
@@ -172,6 +173,10 @@ class _Evidence:
             self.figures = 0
         self.for_header = self.words_over_figures + self.new_among_repeats
         self.for_data = self.recurring_words + self.figures
+
+    @property
+    def leans_to_data(self) -> bool:
+        return self.for_data > self.for_header
 
     @property
     def is_plainly_header(self) -> bool:

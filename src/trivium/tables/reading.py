@@ -21,6 +21,7 @@ from trivium.tables.wording import counted, listed, quoted
 if TYPE_CHECKING:
     from trivium.tables.classifier import TableClassifier
 
+_SHORT_ROWS = 5000
 _ADVICE = "Mend it, mark it as a gap with --missing {}, or read the column with train's --category or --ignore"
 
 
@@ -183,8 +184,11 @@ def parse_cells(
     cells: pl.DataFrame, types: Mapping[str, CellType], where: Callable[[int], str], advice: str
 ) -> pl.DataFrame:
     """The values of any batch of rows. A stray cell is an error."""
-    columns = []
+    columns, strings = [], _short_strings(cells, types)
     for column in cells:
+        if column.name in strings:
+            columns.append(strings[column.name])
+            continue
         cell_type = types[column.name]
         values, strays = cell_type.parse(column)
         if len(strays):
@@ -196,6 +200,19 @@ def parse_cells(
             )
         columns.append(values)
     return pl.DataFrame(columns)
+
+
+def _short_strings(cells: pl.DataFrame, types: Mapping[str, CellType]) -> dict[str, pl.Series]:
+    """Columns of strings are read end to end, where a call for each would cost more than the copy."""
+    alike: dict[CellType, list[pl.Series]] = {}
+    for column in cells if len(cells) <= _SHORT_ROWS else ():
+        if types[column.name].kind == "string" and column.dtype == pl.String:
+            alike.setdefault(types[column.name], []).append(column)
+    found = {}
+    for cell_type, columns in alike.items():
+        values, _ = cell_type.parse(pl.concat(columns, rechunk=True))
+        found |= {own.name: values.slice(at * len(own), len(own)).alias(own.name) for at, own in enumerate(columns)}
+    return found
 
 
 def _notes_on_kinds(

@@ -1,7 +1,7 @@
 """The columns of a training table, by which later files are read."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from trivium._inputs.parameters import BOOLEAN, NONE, instance_of, one_of
@@ -46,7 +46,7 @@ class Schema:
         return replace(self, types={name: STRING if name in names else each for name, each in self.types.items()})
 
     def state(self) -> dict[str, Any]:
-        types = [{"name": name, **asdict(each), "gaps": list(each.gaps)} for name, each in self.types.items()]
+        types = [{"name": name, **vars(each), "gaps": list(each.gaps)} for name, each in self.types.items()]
         return {"types": types, "has_header": self.has_header, "target": self.target}
 
     @classmethod
