@@ -24,22 +24,39 @@ def is_sound_csr(X: Any) -> bool:
     )
 
 
-def check_structure(X: Any) -> None:
-    if X.format in ("csr", "csc") and X.ndim == 2:
-        try:
-            # On a second wrapper, since the check may replace the arrays of the matrix that it is given.
-            type(X)((X.data, X.indices, X.indptr), shape=X.shape).check_format(full_check=True)
-            if X.indptr[-1] <= 0 and X.indptr.any():  # SciPy does not look when the last pointer says "no entries"
-                raise ValueError("indptr must be a non-decreasing sequence")
-        except ValueError as error:
-            raise ValueError(f"X is a malformed sparse matrix: {error}") from None
+def checked_structure(X: Any) -> Any:
+    """A sparse matrix on the same arrays, once they are known to fit together. Anything else as it is.
+
+    SciPy's constructors check little, and nothing stops a caller from editing the arrays afterwards.
+    """
+    if not sparse.issparse(X) or X.format in ("dok", "dia"):  # these two hold no index that could be out of range
+        return X
+    try:
+        if X.format == "coo":
+            _require_integers(*X.coords)
+            return type(X)((X.data, X.coords), shape=X.shape)
+        X = X.tocsr() if X.format == "lil" else X
+        _require_integers(X.indices, X.indptr)
+        X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
+        X.check_format(full_check=True)
+        if X.indptr[-1] <= 0 and X.indptr.any():  # SciPy does not look when the last pointer says "no entries"
+            raise ValueError("indptr must be a non-decreasing sequence")
+    except ValueError as error:
+        raise ValueError(f"X is a malformed sparse matrix: {error}") from None
+    return X
+
+
+def _require_integers(*indices: np.ndarray) -> None:
+    if any(part.dtype.kind not in "iu" for part in indices):
+        raise ValueError("its indices must be integers")
 
 
 def canonical_csr(X: Any, dtype: Any = None) -> Any:
     """Columns ascending and unrepeated in each row, and contiguous arrays. The caller's matrix is left alone."""
-    is_canonical = X.has_canonical_format
     data, indices, indptr = np.ascontiguousarray(X.data, dtype), *map(np.ascontiguousarray, (X.indices, X.indptr))
-    result = sparse.csr_array((data, indices, indptr), shape=X.shape, copy=not is_canonical)
-    if not is_canonical:
+    # A new matrix, since X's own note that it is canonical outlives any edit to its indices.
+    result = sparse.csr_array((data, indices, indptr), shape=X.shape)
+    if not result.has_canonical_format:
+        result = result.copy()
         result.sum_duplicates()
     return result

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from trivium._inputs.arrays import kernel_floats
-from trivium._inputs.csr import canonical_csr, check_structure, is_sound_csr
+from trivium._inputs.csr import canonical_csr, checked_structure, is_sound_csr
 from trivium._inputs.layout import row_block
 from trivium._inputs.masks import unmasked
 
@@ -37,9 +37,7 @@ def check_features(
     else:
         if not reset:
             check_is_fitted(estimator)
-        if sparse.issparse(X):
-            check_structure(X)
-        formats = "csr" if accept_sparse else False
+        X, formats = checked_structure(X), "csr" if accept_sparse else False
         numbers = validate_data(estimator, X, reset=reset, accept_sparse=formats, dtype=dtypes, ensure_all_finite=False)
 
     if isinstance(numbers, np.ndarray):
@@ -100,7 +98,7 @@ def check_row(estimator: Any, row: Any) -> Any:
     """
     check_is_fitted(estimator)
     if sparse.issparse(row) and row.ndim == 1:
-        row = row.reshape(1, -1)
+        row = checked_structure(row).reshape(1, -1)
     if sparse.issparse(row) or np.ndim(row) == 2:
         X = check_features(estimator, row, reset=False, accept_sparse=True)
         if X.shape[0] != 1:

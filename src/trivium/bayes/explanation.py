@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
+from trivium._inputs.csr import checked_structure
 from trivium._inputs.features import in_column_order
 from trivium._inputs.masks import unmasked
 from trivium.bayes.columns import is_gap
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 def explain_row(model: "NaiveBayes", posterior: Posterior, row: Any) -> BayesExplanation:
     by_position = copy.copy(model)
     names = by_position.__dict__.pop("feature_names_in_", None)
-    X = _one_row(model, unmasked(row))
+    X = _one_row(model, checked_structure(unmasked(row)))
     inputs = by_position._read(X)
     cells = dense_row(X) if sparse.issparse(X) else X[0]
 

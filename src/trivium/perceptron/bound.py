@@ -14,6 +14,7 @@ from scipy import linalg, optimize, sparse
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from trivium._inputs.arrays import Doubles, require_finite
+from trivium._inputs.csr import checked_structure
 from trivium._inputs.labels import encode_labels
 from trivium._inputs.masks import unmasked
 
@@ -82,7 +83,8 @@ def widest_plane(X: ArrayLike, y: ArrayLike) -> tuple[MistakeBound, tuple[float,
 
 def _check(X: ArrayLike, y: ArrayLike) -> tuple[Doubles, Doubles]:
     """Dense points, and a column of ±1."""
-    points = check_array(unmasked(X), accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, input_name="X")
+    X = checked_structure(unmasked(X))
+    points = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, input_name="X")
     require_finite(points)
     if sparse.issparse(points):
         points = points[:, np.unique(points.indices)]
