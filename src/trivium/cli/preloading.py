@@ -6,23 +6,16 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-_SWITCH_SECONDS = 2e-4  # how long the reading waits for Python's lock after each call to Polars; by default 5 ms
-
 
 @contextmanager
 def importing(module: str) -> Iterator[None]:
     """Import a module on another thread. The block may read tables, and must import nothing else."""
     # What both threads need comes first: two threads in one cycle of imports can see a module half made.
     importlib.import_module("trivium.tables.batched")
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    try:
-        with ThreadPoolExecutor(1) as pool:
-            imported = pool.submit(_import_without_pandas, module)
-            yield
-            imported.result()
-    finally:
-        sys.setswitchinterval(usual)
+    with ThreadPoolExecutor(1) as pool:
+        imported = pool.submit(_import_without_pandas, module)
+        yield
+        imported.result()
 
 
 def _import_without_pandas(module: str) -> None:

@@ -147,7 +147,9 @@ class BatchedRows:
         estimator = make_estimator(model, setting, self.columns, seed)
         if model == "bayes":
             return Predictor(model, setting, coding, fit_bayes_batches(estimator, rows))
-        scaling = Scaling.of(surveyed.reduce(partial(_spread, coding), Spread.merge), setting["scale"])
+        # The coding is that of these very rows, so they have every category and need not be searched for them.
+        spread = surveyed.reduce(partial(_spread, replace(coding, categories={}, with_gaps=[])), Spread.merge)
+        scaling = Scaling.of(replace(spread, flags_seen=np.ones(coding.n_flags, bool)), setting["scale"])
         # A run of one class teaches a perceptron little, so each new batch has rows from all over the table.
         split = partial(_matrix_parts, coding, scaling, is_sparse(model, coding, self._n_rows))
         mixed = rows.watched("Mixing the rows", self._progress).deal(split, _PARTS, _stacked)

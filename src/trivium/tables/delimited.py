@@ -91,11 +91,14 @@ def find_form(text: TextIO, options: ReadOptions, known_names: Collection[str]) 
 
 def parse_rows(blocks: Iterable[str], encoding: str, dialect: Dialect, layout: Layout) -> Grid:
     """Any run of whole rows, which follows `layout.lines_above` lines. The grid is still to be tidied."""
-    body = b"".join(_evened(block, dialect).encode() for block in blocks)
-    if n_rows := _bare_rows(body, dialect, layout.width):
-        cells = _split(body, dialect, layout.width).head(n_rows)
+    copy = io.BytesIO()
+    copy.write(b"\n")  # Polars would take text that starts with x^ for zlib data
+    copy.writelines(_evened(block, dialect).encode() for block in blocks)
+    if n_rows := _bare_rows(copy.getvalue(), dialect, layout.width):
+        cells = _split(copy.getvalue(), dialect, layout.width).head(n_rows)
         lines, spans = np.arange(1, len(cells) + 1), np.ones(len(cells), np.intp)
     else:
+        body = copy.getvalue()[1:]
         cells = _parse(body, dialect, layout)
         lines, spans = _line_numbers(body, cells)
     separators = _SEPARATOR_WORDS.get(dialect.separator, quoted(dialect.separator))
@@ -190,18 +193,18 @@ def _for_duckdb(text: bytes) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
 
 
 def _bare_rows(body: bytes, dialect: Dialect, width: int) -> int:
-    """The number of rows if each line is one of the right width, with no quote; or else 0. Empty lines may follow."""
+    """How many rows follow the first line, if each is a line of the right width with no quote; or else 0."""
     marks = f"{dialect.separator}{dialect.quote}\n".encode()
-    found, row = body.translate(None, bytes(set(range(256)) - set(marks))), marks[:1] * (width - 1) + b"\n"
+    found, row = body.translate(None, bytes(set(range(256)) - set(marks)))[1:], marks[:1] * (width - 1) + b"\n"
     n_rows = found.count(row)
-    n_empty = len(found) - n_rows * len(row)
+    n_empty = len(found) - n_rows * len(row)  # lines at the end
     return n_rows if width > 1 and found.startswith(row * n_rows) and body.endswith(b"\n" * (n_empty + 1)) else 0
 
 
 def _split(body: bytes, dialect: Dialect, width: int) -> pl.DataFrame:
     """Polars is four times as fast as DuckDB, but would pad a short row and misread an odd quote."""
     return pl.read_csv(
-        b"\n" + body,  # text that starts with x^ would be taken for zlib data
+        body,
         skip_lines=1,
         has_header=False,
         schema={f"cell{at}": pl.String for at in range(width)},

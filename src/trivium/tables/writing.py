@@ -1,5 +1,6 @@
 """Writing a table of results."""
 
+import io
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
@@ -46,7 +47,8 @@ def writer_for(path: Path) -> Writer:
 
 def _write_delimited(separator: str, frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     for at, frame in enumerate(frames):
-        file.write(_as_text(frame).write_csv(separator=separator, include_header=not at).encode())
+        _as_text(frame).write_csv(text := io.BytesIO(), separator=separator, include_header=not at)
+        file.write(text.getbuffer())
 
 
 def _write_json_lines(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
@@ -76,6 +78,8 @@ def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _defused(cells: pl.Series) -> pl.Series:
     risky = cells.str.contains(_FORMULA)
+    if risky.any():
+        risky &= cells.cast(pl.Float64, strict=False).is_finite().not_().fill_null(True)  # the quick test first
     if not risky.any():
         return cells
     return ("'" + cells).zip_with(risky & ~cells.str.contains(_SIGNED_NUMBER), cells)
