@@ -119,6 +119,16 @@ def test_a_perceptron_has_the_whole_tables_coding_and_scaling(mixed_csv, scanned
     assert cut.evaluate(scanned).accuracy > whole.evaluate(scanned).accuracy - 0.02
 
 
+def test_a_model_does_not_depend_on_where_its_batches_wait(mixed_csv, monkeypatch, tmp_path):
+    monkeypatch.setattr(batched, "_HELD_BATCHES", 1000)
+    for name, free in {"memory": 10**12, "disk": 0}.items():
+        monkeypatch.setattr(memory, "free", lambda free=free: free)
+        table = scan_table(mixed_csv, batch_bytes=BATCH_BYTES)
+        assert table.grids.in_memory == (name == "memory")
+        save(TableClassifier("perceptron", cv=2).fit(table, "tree"), tmp_path / name)
+    assert (tmp_path / "memory").read_bytes() == (tmp_path / "disk").read_bytes()
+
+
 def test_a_file_sorted_by_class_trains_a_good_perceptron(tmp_path, monkeypatch):
     monkeypatch.setattr(batched_training, "SAMPLE_ROWS", 200)
     numbers_table(40_000).write_parquet(tmp_path / "t")

@@ -175,6 +175,12 @@ def test_a_few_possible_rows_are_not_copies():
     assert "gives the label away" in notes(model)
 
 
+def test_a_rule_on_a_few_flags_can_be_learned_in_every_fold():
+    """If equal rows shared a fold, each would be asked about the one pair of flags that it had never seen."""
+    a, b = np.random.default_rng(0).integers(2, size=(2, 200))
+    assert TableClassifier("knn").fit({"a": a, "b": b}, a ^ b).best_score_ == 1
+
+
 def test_a_category_is_no_id_though_the_other_columns_follow_from_it():
     towns = [f"town{n}" for n in range(12)] * 3
     frame = pd.DataFrame({"town": towns, "land": pd.Categorical([len(town) for town in towns])})

@@ -98,9 +98,9 @@ def scan_table(
     progress: Progress | None = None,
     **options: Any,
 ) -> BatchedTable:
-    """Read large CSV or Parquet files in batches, by the rules of `read_table`, in memory that does not grow.
+    """Read large CSV or Parquet files in batches, by the rules of `read_table`, in bounded memory.
 
-    The batches wait in the temporary folder for as long as the result lives.
+    The batches wait in the temporary folder for as long as the result lives; up to sixteen, in memory if there is room.
 
     Parameters
     ----------
@@ -109,7 +109,7 @@ def scan_table(
     types, like, **options
         As for `read_table`.
     batch_bytes : int, optional
-        The size of a batch, by default 16 MiB. A table of up to four batches is simply held in memory.
+        The size of a batch, by default 16 MiB. A table of up to four batches is fitted as a whole one is.
     progress : callable, optional
         Called as the work goes on, with a description and the steps done and in all.
 

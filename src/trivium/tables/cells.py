@@ -57,7 +57,7 @@ class CellType:
             if self.kind == "number" and (plain := _plain_numbers(cells, self.decimal)) is not None:
                 return _without_numeric_gaps(plain, self.gaps), pl.Series(dtype=pl.UInt32)
             cells = without_gaps(cells, self.gaps)
-        elif cells.dtype.is_float():
+        elif cells.dtype.is_float() and not _all_finite(cells):
             cells = cells.fill_nan(None)
         if self.kind == "number":
             values = self._numbers(cells)
@@ -137,8 +137,12 @@ def _plain_numbers(text: pl.Series, decimal: str) -> pl.Series | None:
 
 
 def _finite(values: pl.Series) -> pl.Series:
-    finite = values.is_finite()
-    return values if finite.all() else values.set(~finite.fill_null(True), None)
+    return values if _all_finite(values) else values.set(~values.is_finite().fill_null(True), None)
+
+
+def _all_finite(values: pl.Series) -> bool:
+    """Gaps aside. A Polars expression takes longer to start than NumPy takes over thousands of values."""
+    return np.count_nonzero(np.isfinite(values.to_numpy())) == values.count()
 
 
 def parse_dates(text: pl.Series, day_format: str) -> pl.Series:

@@ -132,7 +132,7 @@ class Coding:
         flags, start = [], 0
         for name, values in self.categories.items():
             codes = features[name].cast(pl.Enum(values), strict=False).to_physical().cast(pl.Int32)
-            flags.append((codes + start).fill_null(UNSEEN).to_numpy())
+            flags.append((codes.fill_null(UNSEEN - start) if codes.has_nulls() else codes).to_numpy() + start)
             start += len(values)
         for flag, name in enumerate(self.with_gaps, start):
             flags.append(np.where(features[name].is_null().to_numpy(), flag, UNSEEN))

@@ -73,6 +73,9 @@ def _pandas_series(name: str, column: Any) -> pl.Series:
         column = column.dt.tz_convert(None)
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return _series(name, column.to_numpy())
+    if column.dtype.name in ("str", "string"):  # one Python object for each value, not for each row
+        codes, distinct = column.factorize()
+        return pl.Series(name, [None, *distinct.tolist()], pl.String).gather(codes + 1)
     return _series(name, column.to_numpy(dtype=object, na_value=None))
 
 
