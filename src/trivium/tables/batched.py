@@ -19,6 +19,7 @@ from trivium._inputs.parameters import check_parameter, integer
 from trivium.tables import memory
 from trivium.tables.cell_types import SAMPLE_CELLS
 from trivium.tables.cells import CellKind, as_strings
+from trivium.tables.forking import require_polars_threads
 from trivium.tables.grid import Grid
 from trivium.tables.local_store import LocalStore, held
 from trivium.tables.options import ReadOptions
@@ -155,6 +156,7 @@ def open_batches(
     """Split the files into cells, once, and decide from all of them how the cells are to be read."""
     batch_bytes, progress = BATCH_BYTES if batch_bytes is None else batch_bytes, progress or no_progress
     check_parameter("scan_table", "batch_bytes", batch_bytes, integer(1))
+    require_polars_threads()
     files = find_files(sources)
     name = source_name(sources[0]) + (f" and {len(sources) - 1:,} more" if len(sources) > 1 else "")
     scratch = _Scratch()

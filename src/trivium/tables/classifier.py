@@ -26,6 +26,7 @@ from trivium.tables.columns import CELL_KINDS, KIND, Column, Kind, features_of
 from trivium.tables.doubts import Doubts
 from trivium.tables.explaining import Explanation, explain_row
 from trivium.tables.folds import assign_folds, copy_groups, repeats_are_natural, stratified_sample
+from trivium.tables.forking import require_polars_threads
 from trivium.tables.intake import Intake, later_rows
 from trivium.tables.outcomes import count_outcomes, merge_outcomes, score_outcomes
 from trivium.tables.predictor import Predictor
@@ -287,6 +288,7 @@ class TableClassifier(Classifier, BaseEstimator):
         }
 
     def _restore(self, state: SavedState) -> None:
+        require_polars_threads()
         self.classes_ = state.array("classes", (None,))
         self._commonest = state.value("commonest", integer(0))
         state.require(self._commonest < len(self.classes_), "commonest", "is not a class")

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 from trivium._inputs.masks import unmasked
 from trivium.tables import limits
 from trivium.tables.cells import NUMBER_GAPS, STRING_GAPS, CellKind, CellType, as_strings, cleaned, native_kind
+from trivium.tables.forking import require_polars_threads
 from trivium.tables.names import require_usable
 from trivium.tables.wording import listed
 
@@ -23,6 +24,7 @@ def is_frame(X: Any) -> bool:
 
 def as_frame(X: Any) -> pl.DataFrame:
     """A frame, a dict of columns or a 2-d array, whose columns are then named x0, x1 and so on."""
+    require_polars_threads()
     if not is_frame(X := unmasked(X)):
         rows = np.array(X, object) if isinstance(X, list) else X  # else one word would turn every number into text
         array = check_array(rows, dtype=None, ensure_all_finite=False)

@@ -34,7 +34,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : estimator or tree
+    model : estimator or KDTree
         Its parameters must be data. A function, such as a custom metric, is refused.
     path : str or path
 
@@ -107,7 +107,7 @@ def describe(model: Any) -> dict[str, Any]:
     """All that a file holds for one object."""
     name = type(model).__name__
     if _saved_class(name) is not type(model):
-        raise TypeError(f"only trivium's own estimators and trees can be saved, not a {name}")
+        raise TypeError(f"only trivium's own estimators and KDTree can be saved, not a {name}")
     if not hasattr(model, "get_params"):
         return {"class": name, "state": model._state()}
     from sklearn.utils.validation import check_is_fitted  # a tree does without scikit-learn

@@ -22,6 +22,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from trivium.tables import limits
 from trivium.tables.delimited import open_text, read_delimited
+from trivium.tables.forking import require_polars_threads
 from trivium.tables.grid import Grid
 from trivium.tables.layout import TOP_ROWS, Row, find_layout
 from trivium.tables.names import distinct_names, match_names
@@ -43,6 +44,7 @@ def source_name(source: Source) -> str:
 
 
 def read_grid(source: Source, options: ReadOptions, known_names: Collection[str] = ()) -> Grid:
+    require_polars_threads()
     with tempfile.TemporaryDirectory(prefix="trivium-") as folder:
         path = plain_file(source, Path(folder))
         kind = find_format(path, options)
