@@ -13,15 +13,16 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from trivium import MixedNB, Perceptron
-from trivium._inputs.batches import Batch, LocalBatches
+from trivium._inputs.batches import Batch
 from trivium.bayes.batches import plan_batches
 from trivium.perceptron.batches import fit_batches
+from trivium.tables.local_store import LocalStore, held
 
 
 def in_batches(cuts, X, y, weights=None):
     parts = [slice(*ends) for ends in itertools.pairwise([0, *cuts, len(y)])]
     batches = [Batch(X[part], y[part], None if weights is None else weights[part]) for part in parts]
-    return LocalBatches(batches.__getitem__, len(batches))
+    return LocalStore(list(map(held, batches)), in_memory=True, task_bytes=1)
 
 
 def overlapping_classes(n_rows, n_classes=3):

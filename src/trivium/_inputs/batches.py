@@ -1,6 +1,5 @@
 """Training rows that come in batches, wherever those are kept: in a file, or on the workers of a cluster."""
 
-import functools
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -47,27 +46,6 @@ class Batches(Protocol):
 
     def reduce(self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
         """`merge(*self.each(function))`, with only a few results at hand at a time."""
-
-
-class LocalBatches:
-    """`Batches` that this process holds one at a time. `read` gives the batch of a number."""
-
-    def __init__(self, read: Callable[[int], Any], n_batches: int) -> None:
-        self._read, self._n_batches = read, n_batches
-
-    def each(self, function: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
-        return [function(self._read(at), *(column[at] for column in columns)) for at in range(self._n_batches)]
-
-    def map(self, function: Callable[[Any], Any]) -> "LocalBatches":
-        return LocalBatches(lambda at: function(self._read(at)), self._n_batches)
-
-    def through(self, function: Callable[..., State], state: State, steps: Iterable[tuple[int, Any]]) -> State:
-        for at, detail in steps:
-            state = function(self._read(at), state, detail)
-        return state
-
-    def reduce(self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
-        return functools.reduce(merge, (function(self._read(at)) for at in range(self._n_batches)))
 
 
 class Census(NamedTuple):
