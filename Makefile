@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-bounds lint docs bench clean
+.PHONY: demo test test-bounds test-oldest lint docs bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/trivium train examples/penguins.csv --target species
@@ -13,6 +13,13 @@ test: $(VENV)/.test
 # Kernels check no indices, unless told to. Their entries in the cache are kept apart.
 test-bounds: export NUMBA_BOUNDSCHECK = 1
 test-bounds: test
+
+# pip cannot choose the oldest versions that pyproject.toml allows; uv can.
+test-oldest: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(VENV)-oldest
+	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable '.[test]'
+	$(VENV)-oldest/bin/python -m pytest -n auto --dist loadfile
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -28,7 +35,7 @@ bench: $(VENV)/.peers
 	$(BIN)/python -m benchmarks --write $(ONLY)
 
 clean:
-	rm -rf $(VENV)
+	rm -rf $(VENV) $(VENV)-oldest
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

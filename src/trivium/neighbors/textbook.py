@@ -60,7 +60,7 @@ class TextbookKDTree:
     ) -> None:
         check_parameter("TextbookKDTree", "axis", axis, one_of("cycle", "variance"))
         check_parameter("TextbookKDTree", "median", median, one_of("upper", "lower"))
-        self._points = frozen(np.array(unmasked(points), np.float64, order="C"))
+        self._points = frozen(np.asarray(unmasked(points), np.float64).copy())  # pandas 2.2 ignores np.array's copy
         if self._points.ndim != 2 or not self._points.size:
             raise ValueError(f"points must have shape (n, m) with n and m at least 1, not {self._points.shape}")
         require_finite(self._points, "points")
