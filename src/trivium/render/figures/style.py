@@ -18,7 +18,7 @@ from trivium.render.cells import show
 
 #: Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
-BLUE, RED, GREEN, PINK, ORANGE, SKY = PALETTE[:6]
+BLUE, RED, GREEN, _, ORANGE = PALETTE[:5]
 INK, GREY, FAINT = "#1F2328", "#7A828B", "#D5D9DE"
 
 PANEL_INCHES = (5.2, 4.4)
