@@ -10,8 +10,6 @@ import numpy as np
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_READ_WHEN_PREDICTING = {"n_jobs", "n_neighbors", "radius", "ties", "weights"}
-
 
 class InvalidParameterError(ValueError, TypeError):
     """Both a ValueError and a TypeError, as scikit-learn's is."""
@@ -83,9 +81,9 @@ def check_parameters(estimator: Any) -> None:
 
 
 def note_parameters(estimator: Any) -> None:
-    """Keep the values of those that shape a fit."""
-    names = (name for name in estimator._rules if name not in _READ_WHEN_PREDICTING)
-    estimator._fitted_with = {name: getattr(estimator, name) for name in names}
+    """Keep the values of those that shape a fit: all but `n_jobs` and the estimator's `_read_when_predicting`."""
+    others = {"n_jobs", *getattr(estimator, "_read_when_predicting", ())}
+    estimator._fitted_with = {name: getattr(estimator, name) for name in estimator._rules if name not in others}
 
 
 def changed_parameters(estimator: Any) -> list[str]:

@@ -38,6 +38,7 @@ _USUAL_NEIGHBORS = 10  # what `auto` plans for when the estimator has no k
 class NeighborsBase(BaseEstimator):
     """Holds the training rows in a `Search`."""
 
+    _read_when_predicting: ClassVar[tuple[str, ...]] = ("n_neighbors", "radius", "ties", "weights")
     _rules: ClassVar[dict[str, Rule]]
     algorithm: str
     metric: Any
