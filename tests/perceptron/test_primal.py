@@ -176,7 +176,8 @@ def test_sparse_rows_that_are_fetched_ahead_give_the_dense_model(n_classes):
 
 def test_the_running_state_can_travel_between_blocks():
     X, y = noisy(n_classes=3)
-    state, rule = starting_planes(X, 3), UpdateRule(np.ones(3))
+    rule = UpdateRule(np.ones(3))
+    state = starting_planes(X, rule)
     for _ in range(4):
         for layout, rows in [
             (np.asarray, slice(0, 70)),

@@ -21,13 +21,15 @@ def fitted(n_classes, n_features, n_rows=1100):
 
 
 @pytest.mark.parametrize(("n_classes", "n_features"), [(2, 33), (3, 33), (7, 33), (7, 300), (21, 33), (21, 3)])
-def test_any_order_and_batch_gives_the_signs_of_sparse_rows(n_classes, n_features):
+@pytest.mark.parametrize(("dtype", "atol"), [(np.float64, 1e-12), (np.float32, 1e-5)])
+def test_any_order_and_batch_gives_the_signs_of_sparse_rows(n_classes, n_features, dtype, atol):
     model, X = fitted(n_classes, n_features)
+    X, model.coef_ = X.astype(dtype), model.coef_.astype(dtype)
     expected = model.decision_function(sparse.csr_array(X))
-    assert_allclose(expected, np.squeeze(X @ model.coef_.T + model.intercept_), atol=1e-12)
+    assert_allclose(expected, np.squeeze(X @ model.coef_.T + model.intercept_), atol=atol)
     for rows in X, np.asfortranarray(X), X[:5]:
         scores = model.decision_function(rows)
-        assert_allclose(scores, expected[: len(rows)], atol=1e-12)
+        assert_allclose(scores, expected[: len(rows)], atol=atol)
         assert_array_equal(np.sign(scores), np.sign(expected[: len(rows)]))
         assert_array_equal(model.predict(rows), scores.argmax(axis=1) if n_classes > 2 else scores > 0)
     assert_array_equal(model.decision_function(X[:5]), model.decision_function(X)[:5])

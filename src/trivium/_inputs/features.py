@@ -65,8 +65,8 @@ def frame_numbers(X: Any, *, booleans: bool = True) -> np.ndarray | None:
         if dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" + "b" * booleans for dtype in dtypes):
             return X.to_numpy(np.result_type(*dtypes))
     elif is_polars_dataframe(X):
-        kinds = {dtype.to_python() for dtype in set(X.dtypes)}
-        if kinds <= ({int, float, bool} if booleans else {int, float}) and (array := X.to_numpy()).dtype != object:
+        allowed = booleans or all(dtype.is_integer() or dtype.is_float() for dtype in X.dtypes)
+        if allowed and (array := X.to_numpy()).dtype.kind in "fiub":
             return array.astype(np.float64) if array.dtype == np.float32 else array  # as scikit-learn reads Polars
     return None
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-_EXACT = 2**53  # float64 holds every integer up to here
+EXACT_INTEGERS = 2**53  # float64 holds every integer up to here
 
 
 def unmasked(values: Any) -> Any:
@@ -22,7 +22,7 @@ def unmasked(values: Any) -> Any:
     if not np.ma.is_masked(values):
         return cells
     gap: Any = None
-    if kind in "fc" or (kind in "iu" and all(abs(int(end)) <= _EXACT for end in (cells.min(), cells.max()))):
+    if kind in "fc" or (kind in "iu" and all(abs(int(end)) <= EXACT_INTEGERS for end in (cells.min(), cells.max()))):
         gap = np.nan
     elif kind in "mM":
         gap = np.array("NaT", cells.dtype)

@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.utils import check_array
 
 from trivium._inputs.arrays import Doubles, Integers
-from trivium._inputs.labels import Codes
 from trivium._inputs.masks import unmasked
 from trivium._runtime.compile import frozen
 
@@ -42,7 +41,7 @@ def balancing_weights(counts: Integers) -> Doubles:
 
 
 def class_weights(
-    class_weight: Any, classes: np.ndarray, codes: Codes, sample_weight: Doubles | None = None
+    class_weight: Any, classes: np.ndarray, codes: Integers, sample_weight: Doubles | None = None
 ) -> Doubles:
     """One weight for each class, from None, "balanced" or a mapping of labels to weights."""
     if class_weight is None:

@@ -16,7 +16,7 @@ from sklearn.utils.validation import validate_data
 from trivium._inputs.arrays import Floats, require_finite
 from trivium._inputs.factorize import Codes, factorize, factorize_series, holds_text
 from trivium._inputs.features import check_columns, check_features, frame_numbers
-from trivium._inputs.masks import unmasked
+from trivium._inputs.masks import EXACT_INTEGERS, unmasked
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 
@@ -25,7 +25,6 @@ from trivium._runtime.threads import map_blocks
 Value: TypeAlias = str | int | float
 
 _BLOCK = 1 << 13
-_EXACT = 2**53  # float64 holds every integer up to here
 
 
 class Encoded(NamedTuple):
@@ -89,7 +88,7 @@ def _may_be_rounded(array: np.ndarray) -> bool:
     """Whether floats are too large to have held every integer. An infinity counts, and a gap does not."""
     if array.dtype.kind != "f" or not array.size:
         return False
-    return max(float(np.fmax.reduce(array, None)), -float(np.fmin.reduce(array, None))) >= _EXACT
+    return max(float(np.fmax.reduce(array, None)), -float(np.fmin.reduce(array, None))) >= EXACT_INTEGERS
 
 
 def exact_numbers(frame: nw.DataFrame[Any]) -> np.ndarray | None:
@@ -129,7 +128,7 @@ def _series_cells(key: Any, series: nw.Series[Any]) -> np.ndarray | Encoded:
     if holds_text(series):
         return _encode(key, *factorize_series(series))
     if (dtype.is_integer() or dtype == nw.Boolean) and (gaps := series.null_count()):
-        if dtype == nw.Boolean or gaps == len(series) or max(-series.min(), series.max()) > _EXACT:
+        if dtype == nw.Boolean or gaps == len(series) or max(-series.min(), series.max()) > EXACT_INTEGERS:
             return _encode(key, *factorize_series(series))
         series = series.cast(nw.Float64)
     cells = series.to_numpy()

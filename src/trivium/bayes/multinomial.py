@@ -29,6 +29,7 @@ class MultinomialLikelihood(Likelihood):
         logs, finite = log_table(shares.ratios, *shares.counts.shape)
         table = self._weigh(logs)
         self.weights = table[:, : len(shares.counts)].T
+        self._infinite: Doubles | None
         self._finite, self._infinite = (table, None) if finite else split_infinite(table)
 
     def _weigh(self, logs: Doubles) -> Doubles:

@@ -26,9 +26,10 @@ from trivium._runtime.lanes import (
     store,
     store_first,
 )
+from trivium._runtime.product import VECTOR_BYTES
 
 #: Classes in one vector.
-WIDTH = 4
+WIDTH = VECTOR_BYTES // 8
 _MOST_IN_REGISTERS = 32
 _EXP_WIDTH = 16  # the series is one long chain of steps, so several vectors must take them together
 
@@ -119,13 +120,25 @@ def best_classes(scores: np.ndarray, log_prior: np.ndarray, out: np.ndarray) -> 
         out[row] = winner
 
 
+@helper
+def _copy_row(scores: np.ndarray, row: int, divisor: float, out: np.ndarray) -> None:
+    """Rows must come in order: the padding of one falls on later ones, which overwrite it."""
+    stride, n_classes = scores.shape[1], out.shape[1]
+    if row * n_classes + stride <= out.size:
+        for at in range(0, stride, WIDTH):
+            keep_rolled()
+            store(out, row * n_classes + at, load(scores, row * stride + at, WIDTH) / divisor)
+    else:
+        for label in range(n_classes):
+            keep_rolled()
+            out[row, label] = scores[row, label] / divisor
+
+
 @kernel
 def joint_logs(scores: np.ndarray, log_prior: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(out)):
         _add_prior(scores, row * len(log_prior), log_prior)
-        for label in range(out.shape[1]):
-            keep_rolled()
-            out[row, label] = scores[row, label]
+        _copy_row(scores, row, 1.0, out)
 
 
 @kernel
@@ -138,8 +151,7 @@ def posteriors(scores: np.ndarray, log_prior: np.ndarray, as_logs: bool, out: np
             keep_rolled()
             store(scores, row * stride + at, _behind(scores, row * stride + at, best))
         if as_logs:
-            for label in range(n_classes):
-                out[row, label] = scores[row, label]
+            _copy_row(scores, row, 1.0, out)
     bulk = scores.size - scores.size % _EXP_WIDTH
     for at in range(0, bulk, _EXP_WIDTH):
         store(scores, at, exp(load(scores, at, _EXP_WIDTH)))
@@ -155,11 +167,5 @@ def posteriors(scores: np.ndarray, log_prior: np.ndarray, as_logs: bool, out: np
             log_total = math.log(total)
             for label in range(n_classes):
                 out[row, label] -= log_total
-        elif row * n_classes + stride <= out.size:
-            for at in range(0, stride, WIDTH):  # the padding falls on later rows, which overwrite it
-                keep_rolled()
-                store(out, row * n_classes + at, load(scores, row * stride + at, WIDTH) / total)
         else:
-            for label in range(n_classes):
-                keep_rolled()
-                out[row, label] = scores[row, label] / total
+            _copy_row(scores, row, total, out)

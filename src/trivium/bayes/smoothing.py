@@ -69,7 +69,8 @@ def side_by_side(counts: Doubles, sizes: Integers, alphas: Doubles) -> Ratios:
     sizes, alphas = sizes[sizes > 0], alphas[sizes > 0]
     totals = np.add.reduceat(counts, sizes.cumsum() - sizes, axis=1)
     _require_finite(totals + alphas * sizes)
-    return Ratios(counts, *(part.repeat(sizes, axis=-1) for part in (totals, alphas, alphas * sizes, sizes)))
+    alphas, n_outcomes = alphas.repeat(sizes), sizes.repeat(sizes)
+    return Ratios(counts, totals.repeat(sizes, axis=1), alphas, alphas * n_outcomes, n_outcomes)
 
 
 def _require_finite(denominators: Doubles) -> None:

@@ -33,7 +33,7 @@ class Tally(NamedTuple):
     @classmethod
     def of_seen(cls, values: Any, counts: Doubles) -> "Tally":
         """From distinct values in any order. None, and any value without weight, is dropped."""
-        column_of = {values[column]: column for column in counts.any(axis=0).nonzero()[0].tolist()}
+        column_of = {values[column]: column for column in np.flatnonzero(counts.any(axis=0)).tolist()}
         column_of.pop(None, None)
         seen = _in_order(column_of)
         return cls(seen, counts.take(np.array([column_of[value] for value in seen], np.intp), axis=1))

@@ -71,8 +71,11 @@ class BasePerceptron(Classifier, BaseEstimator):
         """−Σ y·score over the misclassified rows, summed over the planes."""
         scores = self._scores(self._check_rows(X))
         codes = encode_declared(check_target(self, y, len(scores)), self.classes_)
-        positive = codes[:, None] == new_tallies(len(self.classes_))["positive"]
-        return float(np.maximum(np.where(positive, -scores, scores), 0).sum())
+        if scores.shape[1] == 1:
+            scores[:, 0] *= 1 - 2 * codes
+        else:
+            scores[np.arange(len(codes)), codes] *= -1
+        return float(np.maximum(scores, 0, out=scores).sum())
 
     def explain(self, row: Any) -> PerceptronScore:
         """The terms of one row's score, for each plane. `row` is a vector, a mapping or a table of one row."""

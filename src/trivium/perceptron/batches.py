@@ -53,7 +53,7 @@ def fit_batches(model: Perceptron, batches: Batches, *, most_stops: int = 0) -> 
     if model._wants_exact(rule) and sum(sizes) <= MOST_VALUES:
         return _fit_whole(model, blocks, coef, intercept)
 
-    start = starting_planes(rowless.X, len(classes), coef, intercept)
+    start = starting_planes(rowless.X, rule, coef, intercept)
     n_rows = int(census.weighty.sum())
     epochs = _Epochs(np.broadcast_to(0, n_rows), model._orders(0, None).seed)
     learner = _TravellingLearner(start, rule, rowless, blocks, _tour(census, epochs.seed, most_stops), model.n_jobs)

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
+from scipy.linalg.blas import dnrm2
 from scipy.optimize import OptimizeResult
 
 from trivium._inputs.arrays import Doubles
@@ -111,15 +111,15 @@ def gradient_descent(
         first = here = _Place(x, objective.value(x), objective.gradient(x))
         outcome, n_steps, trial = _trouble(here, first), 0, 1.0
         while outcome is None:
-            if not here.gradient.any() or (stop == "gradient" and _length(here.gradient) < tol):
+            if (slope := _length(here.gradient)) == 0 or (stop == "gradient" and slope < tol):
                 outcome = "converged"
                 break
             if n_steps == max_iter:
                 outcome = "max_iter"
                 break
             size, there = _move(objective, here, eta or trial, search=eta is None)
-            if np.array_equal(there.x, here.x):
-                outcome = "converged" if _length(here.gradient) < tol else "stalled"
+            if _same(there.x, here.x):
+                outcome = "converged" if slope < tol else "stalled"
             if outcome := outcome or _trouble(there, first):
                 break
             measure = _measure(objective, here, there, stop, tol)
@@ -172,7 +172,11 @@ def _refuse_the_rest(options: dict[str, Any]) -> None:
 
 
 def _length(vector: Doubles) -> float:
-    return float(linalg.norm(vector, check_finite=False))  # NumPy's squares first, and overflows
+    return dnrm2(vector)  # NumPy's squares first, and overflows
+
+
+def _same(a: Doubles, b: Doubles) -> bool:
+    return not np.count_nonzero(a != b)  # on short vectors, several times quicker than `array_equal`
 
 
 def _vector(array: Doubles) -> tuple[float, ...]:
@@ -185,7 +189,7 @@ def _move(objective: Objective, here: _Place, size: float, *, search: bool) -> t
     while True:
         x = here.x - size * here.gradient
         value = objective.value(x) if np.isfinite(x).all() else math.inf
-        if not search or value <= here.value - _SUFFICIENT_DECREASE * size * slope * slope or np.array_equal(x, here.x):
+        if not search or value <= here.value - _SUFFICIENT_DECREASE * size * slope * slope or _same(x, here.x):
             return size, _Place(x, value, objective.gradient(x) if math.isfinite(value) else here.gradient)
         size /= 2
 
@@ -201,9 +205,11 @@ def _trouble(place: _Place, first: _Place) -> Any:
     if math.isnan(place.value):
         return "nan"
     scale = max(1.0, abs(first.value))
-    if not _LOWEST * scale < place.value < _HIGHEST * scale or np.isinf(place.gradient).any():
+    if not _LOWEST * scale < place.value < _HIGHEST * scale:
         return "diverged"
-    return "nan" if np.isnan(place.gradient).any() else None
+    if np.isfinite(place.gradient).all():
+        return None
+    return "diverged" if np.isinf(place.gradient).any() else "nan"
 
 
 def _measure(objective: Objective, before: _Place, after: _Place, stop: str, tol: float) -> float:

@@ -147,7 +147,8 @@ class DualPerceptron(BasePerceptron):
     def _learner(self, block: Block) -> DualLearner:
         X, n_classes, pocket = block.X, len(self.classes_), self.keep == "best"
         if self.kernel == "linear":
-            start, rule = starting_planes(X, n_classes), UpdateRule(np.ones(n_classes), self.eta0)
+            rule = UpdateRule(np.ones(n_classes), self.eta0)
+            start = starting_planes(X, rule)
             return LinearDualLearner(
                 StochasticLearner(start, rule, block, exact=self.exact, pocket=pocket, n_jobs=self.n_jobs)
             )
@@ -199,29 +200,26 @@ class DualPerceptron(BasePerceptron):
         self.alpha_ = alpha[0] if len(alpha) == 1 else alpha
 
     def _check_rows(self, X: Any) -> Any:
-        if self.kernel == "precomputed" and isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f":
+        is_floats = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"
+        if self.kernel == "precomputed" and is_floats and X.shape[1] != getattr(self, "n_features_in_", None):
             require_finite(X)  # scikit-learn's contract reports this before a wrong width
         linear = self.kernel == "linear"
         return check_features(self, X, reset=False, accept_sparse=linear, in_blocks=linear)
-
-    def _against_support(self, X: Floats) -> Doubles:
-        """The kernel's value for each row and support row."""
-        if not hasattr(self, "_points"):
-            return np.ascontiguousarray(X[:, self.support_], np.float64)
-        return self._points.values(X)
 
     def _scores(self, X: Any) -> Doubles:
         if hasattr(self, "coef_"):
             return super()._scores(X)
         if sparse.issparse(X):
             raise TypeError("Only the linear kernel takes sparse rows.")
+        if not hasattr(self, "_points"):  # zeros for the other columns cost less than picking those of the support
+            weights = np.zeros((len(self.intercept_), X.shape[1]))
+            weights[:, self.support_] = self.dual_coef_
+            return Scorer(X, weights, self.intercept_).scores(self.n_jobs)
         require_finite(X)
         scores = np.empty((len(X), len(self.intercept_)))
 
         def score(start: int, stop: int) -> None:
-            scores[start:stop] = Scorer(self._against_support(X[start:stop]), self.dual_coef_, self.intercept_).scores(
-                1
-            )
+            scores[start:stop] = Scorer(self._points.values(X[start:stop]), self.dual_coef_, self.intercept_).scores(1)
 
         map_blocks(score, len(X), 8 + _KERNEL_VALUES_AT_ONCE // (1 + len(self.support_)), self.n_jobs)
         return scores
@@ -229,7 +227,8 @@ class DualPerceptron(BasePerceptron):
     def _terms(self, X: Any) -> tuple[Literal["feature", "support"], Integers, Floats, Floats]:
         if hasattr(self, "coef_"):
             return super()._terms(X)
-        return "support", self.support_, self.dual_coef_, self._against_support(X)[0]
+        values = self._points.values(X)[0] if hasattr(self, "_points") else X[0, self.support_]
+        return "support", self.support_, self.dual_coef_, values
 
     def _trace(self, learner: DualLearner, outcome: Outcome, block: Block, n_visits: int) -> PerceptronTrace:
         rows = traced_rows(block.X.shape, [update["row"] for updates in learner.first_updates for update in updates])

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles, Integers
-from trivium._inputs.labels import Codes
 from trivium._runtime.compile import frozen
 from trivium.perceptron.dual_kernels import visit_dual
 from trivium.perceptron.gram import GramCache
@@ -87,7 +86,7 @@ class LinearDualLearner(DualLearner):
 class KernelDualLearner(DualLearner):
     """Works with η = 1, since from a start at zero η scales every score and changes no sign."""
 
-    def __init__(self, gram: GramCache, codes: Codes, n_classes: int, eta: float, pocket: bool) -> None:
+    def __init__(self, gram: GramCache, codes: Integers, n_classes: int, eta: float, pocket: bool) -> None:
         super().__init__(new_tallies(n_classes), len(codes), pocket)
         self._gram, self._codes, self._eta = gram, frozen(codes), eta
         self._sums = np.zeros((len(self.tallies), len(codes)))

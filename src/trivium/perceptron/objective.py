@@ -32,6 +32,8 @@ class Objective:
             return math.inf
         if self._jac and not callable(self._jac):
             value, self._latest_gradient = value
+        if isinstance(value, float):
+            return float(value)
         if value is None or np.size(value) != 1:
             raise ValueError(f"fun must return one number, but returned {value!r}")
         return float(np.asarray(unmasked(value)).item())

@@ -17,7 +17,8 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats
 from trivium._runtime.compile import helper
-from trivium._runtime.hints import double, unsigned
+from trivium._runtime.hints import double, keep_rolled, unsigned
+from trivium._runtime.lanes import prefetch
 from trivium.perceptron.row_kernels import Index, cell, feature_at
 
 Penalty: TypeAlias = Any
@@ -101,22 +102,29 @@ def _catch_up(
 
 
 @helper
-def staleness(
+def stale_score(
     values: Floats, columns: Index, start: int, stop: int, now: int, weights: Floats, plane: Any, penalty: Penalty
-) -> float:
-    """The most that catching up could change a sparse row's score. If the row is right by more, that can wait."""
+) -> tuple[float, float]:
+    """A sparse row's score as the weights stand, and the most that catching up could change it."""
     _, l1, _, settled = penalty
-    total = 0.0
-    for at in range(start, stop):
-        feature = unsigned(columns[unsigned(at)])
-        total += abs(values[unsigned(at)]) * min(abs(weights[feature, 0]) * plane.scale, l1 * (now - settled[feature]))
-    return 1.001 * total
+    dot, doubt, scale = 0.0, 0.0, plane.scale
+    for at in range(unsigned(start), unsigned(stop)):
+        keep_rolled()
+        feature = unsigned(columns[at])
+        weight = weights.flat[feature]
+        dot += weight * values[at]
+        doubt += abs(values[at]) * min(abs(weight) * scale, l1 * (now - settled[feature]))
+    return weights.dtype.type(dot * scale) + plane.intercept, 1.001 * doubt
 
 
 @helper
 def catch_up_row(
     columns: Index, start: int, stop: int, now: int, weights: Floats, lag: Doubles, plane: Any, penalty: Penalty
 ) -> None:
+    for at in range(unsigned(start), unsigned(stop)):  # the next loop is too long for its misses to overlap
+        keep_rolled()
+        prefetch(lag, columns[at])
+        prefetch(penalty[2], columns[at])
     for at in range(start, stop):
         _catch_up(columns, columns[unsigned(at)], now, weights, lag, plane, penalty)
 
@@ -182,5 +190,6 @@ def apply_l1(
                 _pay(columns, weights, lag, paid, k, feature, state)
         elif moved:
             for at in range(start, stop):
-                _pay(columns, weights, lag, paid, k, columns[at], state)
-                settled[columns[at]] = now + 1
+                keep_rolled()
+                _pay(columns, weights, lag, paid, k, columns[unsigned(at)], state)
+                settled[unsigned(columns[unsigned(at)])] = now + 1

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
-from trivium._inputs.labels import Codes
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks, thread_count
@@ -78,12 +77,6 @@ class Planes:
     lag: Doubles
     paid: Floats  # the L1 penalty that each weight has had; without columns until there is one
     tallies: np.ndarray
-
-    @classmethod
-    def starting_at(cls, coef: Floats, intercept: Doubles | float, n_classes: int) -> Self:
-        tallies = new_tallies(n_classes)
-        tallies["intercept"] = intercept
-        return cls(coef, np.zeros(coef.shape), np.empty((len(coef), 0), coef.dtype), tallies)
 
     def state(self) -> dict[str, np.ndarray]:
         """For a model file."""
@@ -158,6 +151,10 @@ class UpdateRule:
         """Whether the weights that a row skips are penalised later. That rounds differently, so only width earns it."""
         return bool(self.l1) and not isinstance(X, np.ndarray) and X.shape[1] > _NARROW
 
+    def goes_by_plane(self, X: Any) -> bool:
+        """Whether the kernel works through one plane's weights at a time, and not through one feature's."""
+        return isinstance(X, np.ndarray) or self.defers_l1(X)
+
 
 class Block(NamedTuple):
     """Rows as `check_features` gives them, with their class codes and their weights, if any.
@@ -166,7 +163,7 @@ class Block(NamedTuple):
     """
 
     X: Any
-    codes: Codes
+    codes: Integers
     weights: Doubles | None = None
 
     def take(self, rows: Integers | slice) -> "Block":
@@ -213,17 +210,18 @@ def advance(
 
     The numbers in `order` are not checked. Threads take different planes, so they cannot change the result.
     """
-    X, dense = block.X, isinstance(block.X, np.ndarray)
-    singly = rule.defers_l1(X)  # see `penalty_kernels`
-    planes.lay_out(dense or singly, X.dtype)  # first, so that parts are copied without transposing
+    X = block.X
+    planes.lay_out(rule.goes_by_plane(X), X.dtype)  # first, so that parts are copied without transposing
     if rule.l1 and not planes.paid.size:
-        planes.paid = np.zeros_like(planes.stored)
+        planes.paid = np.zeros(planes.stored.shape, planes.stored.dtype, "C" if rule.goes_by_plane(X) else "F")
+    if len(rule.class_weights) < 128:  # as bytes, the codes of millions of shuffled rows stay in the cache
+        block = block._replace(codes=block.codes.astype(np.int8))
     if active is None:
         active = planes.tallies["number"]
     cost = row_cost(X) * len(active) * (8 if rule.l1 else 1)
     n_threads = min(len(active) // 2, len(order) * cost // _PRODUCTS_PER_THREAD)
     n_threads = min(n_threads, thread_count(n_jobs)) if n_threads > 1 else 1
-    n_parts = len(active) if singly else n_threads
+    n_parts = len(active) if rule.defers_l1(X) else n_threads  # see `penalty_kernels`
     whole = n_parts == 1 and len(active) == len(planes.tallies)
     parts = [planes] if whole else [planes.lend(numbers) for numbers in np.array_split(active, n_parts)]
     logs = tuple((given or Log(0, 0, 0)).arrays for given in (pocket, log)) if pocket or log else None
@@ -248,7 +246,7 @@ def _visit(planes: Planes, rule: UpdateRule, block: Block, order: Integers, logs
     penalty = None
     if rule.penalised or (tallies["scale"] != 1).any():
         decay = float(stored.dtype.type(max(0.0, 1 - rule.l2 * rule.eta)))
-        settled = np.zeros(len(stored) if rule.defers_l1(block.X) else 0, np.int64)
+        settled = np.zeros(len(stored) if rule.defers_l1(block.X) else 0, np.int32)  # a call makes fewer visits
         penalty = decay, float(rule.l1 * rule.eta), paid, settled
 
     row_weights = _NO_WEIGHTS if block.weights is None else block.weights

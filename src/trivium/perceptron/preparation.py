@@ -12,7 +12,7 @@ from trivium._inputs.masks import unmasked
 from trivium._inputs.weights import balancing_weights, class_weights
 from trivium.perceptron.learners import PrimalLearner
 from trivium.perceptron.mistakes import weighted_errors
-from trivium.perceptron.planes import Block, Planes, UpdateRule
+from trivium.perceptron.planes import Block, Planes, UpdateRule, new_tallies
 
 
 def classes_with_weight(classes: np.ndarray, counts: Integers) -> tuple[np.ndarray, Codes]:
@@ -25,16 +25,12 @@ def classes_with_weight(classes: np.ndarray, counts: Integers) -> tuple[np.ndarr
 
 def update_rule(model: Any, block: Block, counts: Integers | None = None) -> UpdateRule:
     """The rule that a `Perceptron`'s parameters ask for. `counts` has each class's rows, if the block lacks some."""
-    if model.class_weight == "balanced":
-        if counts is None:
-            codes = block.codes if block.weights is None else block.codes[block.weights > 0]
-            counts = np.bincount(codes, minlength=len(model.classes_))
+    if model.class_weight == "balanced" and counts is not None:
         weights = balancing_weights(counts)
     else:
-        every_class = np.arange(len(model.classes_), dtype=np.int32)
-        weights = class_weights(model.class_weight, model.classes_, every_class)
-        if not weights.any():
-            raise ValueError("class_weight must give at least one class a weight above zero.")
+        weights = class_weights(model.class_weight, model.classes_, block.codes, block.weights)
+    if not weights.any():
+        raise ValueError("class_weight must give at least one class a weight above zero.")
     l1_share = {"l1": 1.0, "elasticnet": model.l1_ratio}.get(model.penalty, 0.0)
     strength = 0.0 if model.penalty is None else model.alpha
     return UpdateRule(
@@ -48,14 +44,16 @@ def update_rule(model: Any, block: Block, counts: Integers | None = None) -> Upd
 
 
 def starting_planes(
-    X: Any, n_classes: int, coef: ArrayLike | None = None, intercept: ArrayLike | None = None
+    X: Any, rule: UpdateRule, coef: ArrayLike | None = None, intercept: ArrayLike | None = None
 ) -> Planes:
-    n_planes = 1 if n_classes == 2 else n_classes
-    start = np.zeros((n_planes, X.shape[1]), X.dtype, order="C" if isinstance(X, np.ndarray) else "F")
+    tallies = new_tallies(len(rule.class_weights))
+    n_planes = len(tallies)
+    start = np.zeros((n_planes, X.shape[1]), X.dtype, order="C" if rule.goes_by_plane(X) else "F")
     if coef is not None:
         start[:] = _initial("coef_init", coef, start.shape)
-    intercepts = 0.0 if intercept is None else _initial("intercept_init", intercept, (n_planes,))
-    return Planes.starting_at(start, intercepts, n_classes)
+    if intercept is not None:
+        tallies["intercept"] = _initial("intercept_init", intercept, (n_planes,))
+    return Planes(start, np.zeros(start.shape), np.empty((n_planes, 0), X.dtype), tallies)
 
 
 def _initial(name: str, given: ArrayLike, shape: tuple[int, ...]) -> Doubles:

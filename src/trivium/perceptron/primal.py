@@ -192,7 +192,7 @@ class Perceptron(BasePerceptron):
         if self.early_stopping:
             block, held_out = hold_out(block, self.validation_fraction, self.random_state)
         orders = self._orders(len(codes), order, block.weights)
-        start = starting_planes(rows, len(classes), coef_init, intercept_init)
+        start = starting_planes(rows, rule, coef_init, intercept_init)
         learner = self._learner(start, rule, block)
         patience = self._patience(learner, len(orders.rows), held_out)
         outcome = run_epochs(
@@ -225,8 +225,9 @@ class Perceptron(BasePerceptron):
 
         block = Block(rows, codes, check_sample_weight(sample_weight, len(codes)))
         orders = self._orders(len(codes), None, block.weights)
-        start = starting_planes(rows, len(self.classes_)) if first_call else self._resumed(rows)
-        learner = self._learner(start, update_rule(self, block), block)
+        rule = update_rule(self, block)
+        start = starting_planes(rows, rule) if first_call else self._resumed(rows, rule)
+        learner = self._learner(start, rule, block)
         numbers = start.tallies["number"]
         learner.learn(orders.of(int(start.tallies["visits"].max()), 1), numbers)
         if self.verbose:
@@ -277,7 +278,7 @@ class Perceptron(BasePerceptron):
             raise ValueError("A penalty is not supported with exact=True: the weights would not stay short decimals.")
         return bool(self.exact)
 
-    def _resumed(self, X: Any) -> Planes:
+    def _resumed(self, X: Any, rule: UpdateRule) -> Planes:
         """A copy of the running state; or, if the caller has changed the weights since, a fresh start from those."""
         if (
             hasattr(self, "_planes")
@@ -287,7 +288,7 @@ class Perceptron(BasePerceptron):
             )
         ):
             return self._planes.copy()
-        return starting_planes(X, len(self.classes_), self._plane_weights(), self.intercept_)
+        return starting_planes(X, rule, self._plane_weights(), self.intercept_)
 
     def _learner(self, start: Planes, rule: UpdateRule, block: Block) -> PrimalLearner:
         if rule.penalised and self.update == "batch":
@@ -319,7 +320,7 @@ class Perceptron(BasePerceptron):
     def _finish(self, start: Planes, learner: PrimalLearner, outcome: Outcome, block: Block, orders: Orders) -> None:
         self._planes, self._averaged = learner.result(), self._averaged_planes(outcome.converged)
         if outcome.reasons[0] == "partial_fit":
-            vars(self).pop("coef_", None)
+            self.__dict__.pop("coef_", None)
             self.intercept_ = self._planes.kept_intercepts(self._averaged)
         else:
             self.coef_, self.intercept_ = learner.kept(self._planes, self._averaged, outcome.converged)

@@ -16,7 +16,7 @@ from trivium.perceptron.penalty_kernels import (
     apply_l2,
     catch_up_all,
     catch_up_row,
-    staleness,
+    stale_score,
 )
 from trivium.perceptron.prefetch_kernels import prefetch_rows, prefetch_weights
 from trivium.perceptron.row_kernels import (
@@ -126,9 +126,8 @@ def visit_rows(
         code = codes[unsigned(row)]
         if penalty is not None and columns is not None and len(penalty[3]):
             plane = planes[0]
-            score = defined_score(values, columns, start, stop, weights, 0, plane.scale, plane.intercept) - threshold
-            margin = score if code == plane.positive else -score
-            if not margin > staleness(values, columns, start, stop, now, weights, plane, penalty):
+            score, doubt = stale_score(values, columns, start, stop, now, weights, plane, penalty)
+            if not (score - threshold) * (2.0 * (code == plane.positive) - 1) > doubt:  # else catching up can wait
                 catch_up_row(columns, start, stop, now, weights, lag, plane, penalty)
 
         error = dot_error(weights, largest, all_dots(values, columns, start, stop, weights, scores, ahead))

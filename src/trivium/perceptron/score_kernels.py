@@ -1,15 +1,17 @@
 """Passes with the planes held still: scores, the batch form's sum, and the weights to keep."""
 
+from typing import Any
+
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.hints import keep_rolled, unsigned
-from trivium._runtime.lanes import absolute, convert, lane_sum, load_first, splat
+from trivium._runtime.hints import double, keep_rolled, unsigned
+from trivium._runtime.lanes import absolute, lane_sum, load, load_first
+from trivium._runtime.product import RUN
 from trivium.perceptron.prefetch_kernels import prefetch_weights
 from trivium.perceptron.row_kernels import (
     THRESHOLD_ERROR,
-    WIDTH,
     Index,
     add_row,
     all_dots,
@@ -19,7 +21,8 @@ from trivium.perceptron.row_kernels import (
     row_span,
 )
 
-_RUN = 2048  # rows whose sums stay in the nearest cache
+_SUMS = 16  # several vectors, so that no addition waits for the one before
+_ROWS = 2048  # rows whose sums stay in the nearest cache
 _TILE = 256  # features
 
 
@@ -32,13 +35,13 @@ def score_rows(
     weights: Floats,
     intercepts: Doubles,
     threshold: float,
-    products: Doubles | None,
+    products: Floats | None,
     dots: Doubles,
     scores: Doubles,
 ) -> bool:
     """Fill `scores` (rows × planes) with w·x + b − threshold, from `first_row` on. Returns whether all are finite.
 
-    `products` has each w·x, if they are known already.
+    `products` has each w·x from `add_product`, or is None to have them computed.
     """
     largest, finite = largest_weight(columns, weights), True
     for i in range(len(scores)):
@@ -47,14 +50,19 @@ def score_rows(
             ahead = 0, 0
             if columns is not None and i + 1 < len(scores):
                 ahead = prefetch_weights(columns, starts, first_row + i + 1, weights, stop - start)
-            size = all_dots(values, columns, start, stop, weights, dots, ahead)
+            error = dot_error(weights, largest, all_dots(values, columns, start, stop, weights, dots, ahead))
         else:
-            size, dots = _size(values[start:stop]), products[i]
-        error, clear = dot_error(weights, largest, size) + abs(threshold) * THRESHOLD_ERROR, True
+            size = _size(values[start:stop])
+            # A run of the product rounds RUN times, by half an eps each.
+            error = dot_error(weights, largest, size) + RUN / 2 * np.finfo(weights.dtype).eps * largest * size
+        error, clear = error + abs(threshold) * THRESHOLD_ERROR, True
         for k in range(len(intercepts)):
             if products is None:
-                keep_rolled()
-            scores[i, k] = score = weights.dtype.type(dots[k]) + intercepts[k] - threshold
+                keep_rolled()  # the planes are few
+                dot: Any = weights.dtype.type(dots[k])
+            else:
+                dot = products[i, k]
+            scores[i, k] = score = dot + intercepts[k] - threshold
             clear &= (abs(score) >= error) & (abs(score) < np.inf)
         for k in range(0 if clear else len(intercepts)):
             keep_rolled()
@@ -67,11 +75,34 @@ def score_rows(
 @helper
 def _size(row: Floats) -> float:
     """‖x‖₁."""
-    total = splat(0.0, WIDTH)
-    for at in range(0, len(row), WIDTH):
+    bulk = len(row) - len(row) % _SUMS
+    total = absolute(load_first(row, bulk, len(row) - bulk, _SUMS))
+    for at in range(0, bulk, _SUMS):
         keep_rolled()
-        total += absolute(convert(load_first(row, at, len(row) - at, WIDTH), np.float64))
-    return lane_sum(total)
+        total += absolute(load(row, at, _SUMS))
+    return double(lane_sum(total))
+
+
+@kernel
+def score_plainly(
+    values: Floats,
+    columns: Index,
+    starts: Index,
+    first_row: int,
+    weights: Floats,
+    intercepts: Doubles,
+    threshold: float,
+    scores: Doubles,
+) -> bool:
+    """Like `score_rows`, by the definition alone. That is quicker where rows or planes do not fill a vector."""
+    finite = True
+    for k in range(len(intercepts)):
+        for i in range(len(scores)):
+            start, stop = row_span(starts, first_row + i, weights)
+            score = defined_score(values, columns, start, stop, weights, k, 1.0, intercepts[k]) - threshold
+            scores[i, k] = score
+            finite &= abs(score) < np.inf
+    return finite
 
 
 @kernel
@@ -89,8 +120,8 @@ def score_columns(
     `sums` is zeroed scratch, planes × rows.
     """
     real, finite = weights.dtype.type, True
-    for top in range(0, len(scores), _RUN):
-        bottom = min(top + _RUN, len(scores))
+    for top in range(0, len(scores), _ROWS):
+        bottom = min(top + _ROWS, len(scores))
         for feature in range(len(columns)):
             cells = columns[feature, first_row + top : first_row + bottom]
             for k in range(len(weights)):

@@ -6,12 +6,12 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._inputs.layout import is_by_columns, row_block
-from trivium._runtime import product
 from trivium._runtime.compile import frozen
+from trivium._runtime.product import VECTOR_BYTES, add_product
 from trivium._runtime.threads import map_blocks
 from trivium.perceptron.row_kernels import WIDTH
 from trivium.perceptron.rows import kernel_rows, laid_out, refuse_overflow, row_cost
-from trivium.perceptron.score_kernels import pick_classes, score_columns, score_rows
+from trivium.perceptron.score_kernels import pick_classes, score_columns, score_plainly, score_rows
 
 _PRODUCTS_PER_BLOCK = 1 << 22
 _FEW_PLANES, _MANY_PLANES, _MANY_WEIGHTS = 5, 16, 1024
@@ -52,28 +52,30 @@ class Scorer:
         return out
 
     def _fill(self, start: int, scores: Doubles) -> None:
-        X, stop, dots = self._X, start + len(scores), np.empty(self._n_planes + 2 * WIDTH)
+        X = self._X
         if not self._dense:
-            finite = score_rows(*kernel_rows(X), start, *self._model, None, dots, scores)
+            finite = self._by_rows(X, start, scores)
         elif self._n_planes <= _FEW_PLANES and is_by_columns(X):
             finite = score_columns(frozen(X.T), start, *self._model, np.zeros(scores.shape[::-1]), scores)
         else:
-            rows = row_block(X, start, stop)
-            products = self._products(rows) if self._as_product else None
-            finite = score_rows(*kernel_rows(rows), 0, *self._model, products, dots, scores)
+            finite = self._by_rows(row_block(X, start, start + len(scores)), 0, scores)
         if not finite:
             refuse_overflow(X)
 
-    def _products(self, rows: Floats) -> Doubles:
+    def _by_rows(self, X: Any, start: int, scores: Doubles) -> bool:
+        arguments = *kernel_rows(X), start, *self._model
+        if not self._as_product and (X.shape[1] < WIDTH if self._dense else self._n_planes == 1):
+            return score_plainly(*arguments, scores)
+        products = self._products(X) if self._as_product else None
+        return score_rows(*arguments, products, np.empty(self._n_planes + 2 * WIDTH), scores)
+
+    def _products(self, rows: Floats) -> Floats:
         """w·x, rows × planes. For a few rows it is cheaper to transpose them than the weights, and rounds alike."""
+        weights = self._model[0]
+        rows = rows.astype(weights.dtype, copy=False)
         if self._table is not None:
-            out = np.zeros((len(rows), self._table.shape[1]))
-            product.add_product(rows.astype(np.float64, copy=False), self._table, self._n_planes, out)
-            return out
-        table = _padded_transpose(rows)
-        out = np.zeros((self._n_planes, table.shape[1]))
-        product.add_product(self._model[0], table, len(rows), out)
-        return out.T[: len(rows)].copy()
+            return _product(rows, self._table, len(weights))
+        return _product(weights, _padded_transpose(rows), len(rows)).T[: len(rows)].copy()
 
 
 def best_classes(scores: Doubles) -> Integers:
@@ -83,7 +85,14 @@ def best_classes(scores: Doubles) -> Integers:
     return codes
 
 
-def _padded_transpose(matrix: Floats) -> Doubles:
-    table = np.zeros((matrix.shape[1], len(matrix) + -len(matrix) % product.WIDTH))
+def _padded_transpose(matrix: Floats) -> Floats:
+    padding = -len(matrix) % (VECTOR_BYTES // matrix.itemsize)
+    table = np.zeros((matrix.shape[1], len(matrix) + padding), matrix.dtype)
     table[:, : len(matrix)] = matrix.T
     return table
+
+
+def _product(left: Floats, right: Floats, n_columns: int) -> Floats:
+    out = np.zeros((len(left), right.shape[1]), right.dtype)
+    add_product(left, right, n_columns, out)
+    return out
