@@ -54,6 +54,16 @@ def few_categories():
 
 
 @cache
+def count_frame():
+    X, y = categories(200_000, 50, 2)
+    return pd.DataFrame(X.astype(float)).add_prefix("column "), y
+
+
+def many_classes():
+    return categories(5000, 200, 200)
+
+
+@cache
 def with_text_labels(make_data):
     X, y = make_data()
     return X, np.array([f"class {label}" for label in range(y.max() + 1)])[y]
@@ -101,6 +111,20 @@ def race(name, make_data, method, rows=None):
         agree(model.predict_proba(X[:2000]), peer.predict_proba(X[:2000]))
 
     return Race(call(trivium), {"scikit-learn": partial(call, naive_bayes)}, check_models if method == "fit" else agree)
+
+
+def small_batch(name, make_data):
+    X, y = make_data()
+    batch = X[:32], y[:32]
+
+    def call(library):
+        model = getattr(library, name)().fit(X, y)
+        return lambda: model.partial_fit(*batch)
+
+    def check(model, peer):
+        assert np.mean(model.predict(X[:500]) == peer.predict(X[:500])) > 0.9  # they have had more or fewer calls
+
+    return Race(call(trivium), {"scikit-learn": partial(call, naive_bayes)}, check)
 
 
 def fit_beside_mlpack():
@@ -162,6 +186,10 @@ CASES = [
         Case(f"{name} predict, one row of 20", partial(race, name, few_categories, "predict", rows=1), 5)
         for name in ["GaussianNB", "CategoricalNB", "MultinomialNB", "BernoulliNB"]
     ),
+    Case("MultinomialNB predict, pandas 200k × 50, 2 classes", partial(race, "MultinomialNB", count_frame, "predict")),
+    Case("MultinomialNB predict, 5k × 200, 200 classes", partial(race, "MultinomialNB", many_classes, "predict")),
+    Case("GaussianNB partial_fit, 32 × 200, 200 classes", partial(small_batch, "GaussianNB", many_classes)),
+    Case(f"MultinomialNB partial_fit, 32 more rows of {SPARSE}", partial(small_batch, "MultinomialNB", documents)),
     Case("MultinomialNB fit, SMS from CountVectorizer", partial(race, "MultinomialNB", vectorised_messages, "fit")),
     Case("MixedNB fit and predict, adult", partial(race_from_a_frame, adult, binned_and_encoded)),
     Case("MixedNB fit and predict, SMS", partial(race_from_a_frame, messages, counted_words)),

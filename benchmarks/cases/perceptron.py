@@ -4,6 +4,7 @@ import warnings
 from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import linear_model, svm
 from sklearn.exceptions import ConvergenceWarning
@@ -93,13 +94,27 @@ def partial_fits():
     )
 
 
+def hashed_batch():
+    """A batch that touches few of the weights, as from HashingVectorizer."""
+    X, y = documents(3, 100, 2**19)
+    ours, theirs = (kind().partial_fit(X, y, [0, 1, 2]) for kind in (trivium.Perceptron, linear_model.Perceptron))
+    peers = {"scikit-learn": lambda: lambda: theirs.partial_fit(X, y)}
+    return Race(lambda: ours.partial_fit(X, y), peers, no_less_accurate(X, y, 0.1))
+
+
+def frame(n_classes):
+    X, y = dense(n_classes)
+    return pd.DataFrame(X).add_prefix("column "), y
+
+
 def predict(data, n_rows=None):
     def prepare():
         X, y = data()
         ours = trivium.Perceptron(max_iter=1, tol=None).fit(X, y)
         theirs = linear_model.Perceptron()
         theirs.coef_, theirs.intercept_, theirs.classes_ = ours.coef_, ours.intercept_, ours.classes_
-        theirs.n_features_in_, rows = X.shape[1], X[:n_rows]
+        vars(theirs).update({name: value for name, value in vars(ours).items() if name.endswith("_in_")})
+        rows = X[:n_rows]
         peers = {"scikit-learn": lambda: lambda: theirs.predict(rows)}
         return Race(lambda: ours.predict(rows), peers, np.testing.assert_array_equal)
 
@@ -151,9 +166,16 @@ CASES = [
     # Small enough to run up to the floor of work: several times the peer's epochs.
     Case("Fit with defaults, noisy 5k × 20, 4 classes", fit(partial(dense, 4, 5_000, 20)), target=0.5),
     Case("partial_fit, 100 batches of 100 × 50, 10 classes", partial_fits),
+    # Each call copies the weights and their running sum, so that a refused batch changes nothing.
+    Case("partial_fit, sparse 100 × 500k, 3 classes", hashed_batch),
     Case("Predict, 200k × 50, 10 classes", predict(partial(dense, 10))),
+    Case("Predict, pandas 200k × 50, 2 classes", predict(partial(frame, 2))),
+    Case("Predict, 5k × 200, 200 classes", predict(partial(dense, 200, 5000, 200))),
+    Case("Predict, sparse 50k × 100k, 2 classes", predict(partial(documents, 2, 50_000))),
     Case("Predict, sparse 200k × 100k, 20 classes", predict(partial(documents, 20))),
     Case("Predict one row, 50 features, 10 classes", predict(partial(dense, 10, 1000), 1), target=5),
+    Case("Predict one row, pandas", predict(partial(frame, 2), 1)),
+    Case("Predict one row, sparse", predict(partial(documents, 2, 50_000), 1)),
     Case("Dual, rbf: fit letter, 16k × 16, 26 classes", dual_fit, target=2),
     Case("Dual, rbf: predict one row", dual_predict_one, target=5),
 ]
