@@ -1,4 +1,9 @@
-"""Cutting points in two until the parts are leaves. The points are reordered in place."""
+"""Cutting points in two until the parts are leaves.
+
+Points of few columns are moved as they are cut, which keeps them together in the cache. With many columns it is
+cheaper to leave them in the caller's array and to move only their `order`: the point that each slot stands for.
+So a `source` is the tree's columns if there is no order, and the caller's rows if there is one.
+"""
 
 import math
 
@@ -17,8 +22,8 @@ VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
 
 
 @kernel
-def transpose(points: Floats, start: int, stop: int, columns: Floats) -> bool:
-    """Copy some rows into the columns, and say whether all of them were finite. Slots beyond the last get zeros."""
+def transpose(points: Floats, order: Int32s | None, start: int, stop: int, columns: Floats) -> bool:
+    """Fill some slots, and say whether the rows of the same numbers are finite. Slots beyond the last get zeros."""
     n_columns, zeros = points.shape[1], lanes.load_first(points, 0, 0, 16)
     for first in range(start, stop, 64):
         last = min(first + 64, stop)
@@ -26,8 +31,8 @@ def transpose(points: Floats, start: int, stop: int, columns: Floats) -> bool:
             values = lanes.load_first(points, at, last * n_columns - at, 16)
             zeros += values - values  # NaN unless finite
         for column in range(n_columns):
-            for row in range(unsigned(first), unsigned(last)):
-                columns[column, row] = points[row, column]
+            for slot in range(unsigned(first), unsigned(last)):
+                columns[column, slot] = points[slot if order is None else unsigned(order[slot]), column]
     for column in range(len(columns)):
         for slot in range(len(points), columns.shape[1]):
             keep_rolled()
@@ -36,17 +41,29 @@ def transpose(points: Floats, start: int, stop: int, columns: Floats) -> bool:
 
 
 @helper
-def _sampled_cut(columns: Floats, start: int, stop: int) -> tuple[int, float]:
+def _n_columns(source: Floats, order: Int32s | None) -> int:
+    return source.shape[0 if order is None else 1]
+
+
+@helper
+def _coordinate(source: Floats, order: Int32s | None, column: int, slot: int) -> float:
+    if order is None:
+        return source[unsigned(column), unsigned(slot)]
+    return source[unsigned(order[unsigned(slot)]), unsigned(column)]
+
+
+@helper
+def _sampled_cut(source: Floats, order: Int32s | None, start: int, stop: int) -> tuple[int, float]:
     """The axis of largest variance and its mean, from a sample: nearly as good as a median, for far less."""
     n_samples = 16 if stop - start < 256 else 64
     stride = ((stop - start) << 8) // n_samples  # in 256ths of a slot
     widest, axis, value = 0.0, 0, -math.inf
-    for column in range(len(columns)):
-        origin = double(columns[column, start])
+    for column in range(_n_columns(source, order)):
+        origin = double(_coordinate(source, order, column, start))
         total = squares = 0.0
         for sample in range(n_samples):
             keep_rolled()
-            offset = columns[column, unsigned(start + (sample * stride + stride // 2 >> 8))] - origin
+            offset = _coordinate(source, order, column, start + (sample * stride + stride // 2 >> 8)) - origin
             total += offset
             squares += offset * offset
         spread = squares - total * total / n_samples
@@ -56,14 +73,14 @@ def _sampled_cut(columns: Floats, start: int, stop: int) -> tuple[int, float]:
 
 
 @helper
-def _midpoint_cut(columns: Floats, start: int, stop: int) -> tuple[int, float]:
+def _midpoint_cut(source: Floats, order: Int32s | None, start: int, stop: int) -> tuple[int, float]:
     """A cut that has points on both sides, unless all of them are the same."""
     widest, axis, value = 0.0, 0, -math.inf
-    for column in range(len(columns)):
-        low = high = double(columns[column, start])
+    for column in range(_n_columns(source, order)):
+        low = high = double(_coordinate(source, order, column, start))
         for slot in range(unsigned(start), unsigned(stop)):
             keep_rolled()
-            coordinate = columns[column, slot]
+            coordinate = _coordinate(source, order, column, slot)
             low, high = coordinate if coordinate < low else low, coordinate if coordinate > high else high
         if high - low > widest:
             middle = low / 2 + high / 2
@@ -72,12 +89,25 @@ def _midpoint_cut(columns: Floats, start: int, stop: int) -> tuple[int, float]:
 
 
 @helper
-def _mark_left(columns: Floats, at: int, count: int, value: float, goes_left: NDArray[np.uint8]) -> int:
-    """One bit for each of `count` coordinates: whether it is below the value. Returns how many are."""
+def _below(source: Floats, order: Int32s | None, axis: int, value: float, start: int) -> int:
+    """A bit for each of the STEP slots from `start` on: whether its coordinate is below the value."""
+    if order is None:
+        return lanes.bits(lanes.convert(lanes.load(source, axis * source.shape[1] + start, STEP), np.float64) < value)
+    below = 0
+    for at in range(STEP):
+        below |= signed(_coordinate(source, order, axis, start + at) < value) << at
+    return below
+
+
+@helper
+def _mark_left(
+    source: Floats, order: Int32s | None, axis: int, value: float, start: int, count: int, goes_left: NDArray[np.uint8]
+) -> int:
+    """One bit for each of `count` slots: whether it is below the value. Returns how many are."""
     n_left = 0
     for step in range((count + STEP - 1) // STEP):
         keep_rolled()
-        below = lanes.bits(lanes.convert(lanes.load(columns, at + step * STEP, STEP), np.float64) < value)
+        below = _below(source, order, axis, value, start + step * STEP)
         goes_left[step] = below & ((1 << min(STEP, count - step * STEP)) - 1)
         n_left += lanes.count_bits(goes_left[step])
     return n_left
@@ -104,7 +134,9 @@ def _swap_strays(values: np.ndarray, strays: Int32s, n_pairs: int) -> None:
 
 @kernel
 def cut_parts(
-    columns: Floats,
+    source: Floats,
+    order: Int32s | None,
+    moved: Floats,
     rows: Int32s,
     leaf_size: int,
     links: Links,
@@ -117,11 +149,11 @@ def cut_parts(
 ) -> tuple[int, int]:
     """Cut pending parts, depth first, until none is left, the arrays are full or a time slice is over.
 
-    `links` and `values` are as in `Cuts`, and `spans` has each part's first slot and count.
+    `links` and `values` are as in `Cuts`, and `spans` has each part's first slot and count. `moved` and `rows` are
+    rearranged: the source and its rows, or else no columns and the order.
     Returns the new numbers of parts and of pending ones.
     """
     goes_left, strays = scratch
-    n_columns, stride = columns.shape
     budget = VALUES_PER_CALL
     while n_pending and n_parts + 2 <= len(spans) and budget > 0:
         n_pending -= 1
@@ -130,18 +162,18 @@ def cut_parts(
         links[part, AXIS], links[part, LEFT], values[part] = 0, part, math.inf
         if count <= leaf_size:
             continue
-        budget -= count * n_columns
-        axis, value = _sampled_cut(columns, start, start + count)
-        n_left = _mark_left(columns, axis * stride + start, count, value, goes_left)
+        budget -= count * _n_columns(source, order)
+        axis, value = _sampled_cut(source, order, start, start + count)
+        n_left = _mark_left(source, order, axis, value, start, count, goes_left)
         if n_left == 0 or n_left == count:
-            axis, value = _midpoint_cut(columns, start, start + count)
-            n_left = _mark_left(columns, axis * stride + start, count, value, goes_left)
+            axis, value = _midpoint_cut(source, order, start, start + count)
+            n_left = _mark_left(source, order, axis, value, start, count, goes_left)
             if n_left == 0:
                 continue  # copies of one point make one leaf, however many they are
 
         n_pairs = _list_strays(goes_left, count, n_left, strays)
-        for column in range(n_columns):
-            _swap_strays(columns[column, start:], strays, n_pairs)
+        for column in range(len(moved)):
+            _swap_strays(moved[column, start:], strays, n_pairs)
         _swap_strays(rows[start:], strays, n_pairs)
         links[part, AXIS], links[part, LEFT], values[part] = axis, n_parts, value
         spans[n_parts, 0], spans[n_parts, 1] = start, n_left
