@@ -205,7 +205,9 @@ class KDTree:
         if return_length:
             return self._forest.count(queries, metric, radii[:, None], n_jobs).reshape(shape)[()]
         found = self._forest.within(queries, metric, radii, n_jobs, with_distances=False)
-        return np.fromiter(_lists(found), object, len(queries)).reshape(shape) if shape else found.indices.tolist()
+        return (
+            np.fromiter(_lists(found, self.n), object, len(queries)).reshape(shape) if shape else found.indices.tolist()
+        )
 
     def query_ball_flat(
         self, x: ArrayLike, r: ArrayLike, p: float = 2.0, workers: int | None = 1, return_distance: bool = False
@@ -223,10 +225,11 @@ class KDTree:
 
     def query_ball_tree(self, other: "KDTree", r: float, p: float = 2.0, eps: float = 0.0) -> list[list[int]]:
         """For each index of this tree, the ascending indices of `other` at or inside distance `r`."""
-        queries, rows = self._as_queries(other, by_row=True)
+        self._check_other(other)
+        queries, rows = self._as_queries(by_row=True)
         found = other._forest.within(queries, self._metric(p), _radii(r, rows.shape, eps), 1, with_distances=False)
         offsets = found.offsets[np.searchsorted(rows, np.arange(self.n + 1))]  # a deleted point's list is empty
-        return _lists(found._replace(offsets=offsets))
+        return _lists(found._replace(offsets=offsets), other.n)
 
     def query_pairs(self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set") -> Any:
         """The pairs (i, j), with i < j, at or inside distance `r`: a "set", or an "ndarray" of shape (pairs, 2)."""
@@ -250,11 +253,15 @@ class KDTree:
             raise ValueError("r must be non-decreasing for non-cumulative counting.")
         if weights is not None and not isinstance(weights, tuple) and other is not self:
             raise ValueError("Two different trees are used. Specify weights for both in a tuple.")
-        queries, rows = self._as_queries(other)
+        self._check_other(other)
+        asking, asked = self, other
         ours, theirs = weights if isinstance(weights, tuple) else (weights, weights)
-        weighed = None if ours is None and theirs is None else (self._weights(ours)[rows], other._weights(theirs))
+        if len(self._forest) > len(other._forest):  # the time follows the number of queries
+            asking, asked, ours, theirs = other, self, theirs, ours
+        queries, rows = asking._as_queries()
+        weighed = None if ours is None and theirs is None else (asking._weights(ours)[rows], asked._weights(theirs))
         order = np.argsort(radii, kind="stable")
-        shells = other._forest.count(queries, self._metric(p), frozen(radii[None, order]), 1, weighed)[0]
+        shells = asked._forest.count(queries, self._metric(p), frozen(radii[None, order]), 1, weighed)[0]
         counts = np.empty_like(shells)
         counts[order] = shells.cumsum() if cumulative else shells
         return counts if np.ndim(r) else counts.item() if weighed is None else counts[0]
@@ -267,7 +274,8 @@ class KDTree:
         `output_type` is "dok_matrix", "coo_matrix", "dict", or "ndarray" with the fields i, j and v.
         """
         _check_output_type(output_type, "dok_matrix", "coo_matrix", "dict", "ndarray")
-        queries, rows = self._as_queries(other)
+        self._check_other(other)
+        queries, rows = self._as_queries()
         radii = _radii(max_distance, rows.shape)
         offsets, j, v = other._forest.within(queries, self._metric(p), radii, 1, with_distances=True, by_row=False)
         assert v is not None
@@ -297,14 +305,16 @@ class KDTree:
             raise ValueError(f"Only p-norms with 0<p<=infinity permitted, got p={p}")
         return self._euclidean if p == 2 else self._euclidean._replace(p=float(p))
 
-    def _as_queries(self, other: "KDTree", *, by_row: bool = False) -> tuple[Doubles, Rows]:
-        """This tree's points and their indices, to search `other` with."""
+    def _check_other(self, other: "KDTree") -> None:
         if not isinstance(other, KDTree):
             raise TypeError(f"other must be a trivium.KDTree, not {type(other).__module__}.{type(other).__name__}")
         if other.m != self.m:
             raise ValueError(f"The trees have different dimensionality: {self.m} and {other.m}")
-        if not np.array_equal(self._euclidean.box, other._euclidean.box):
+        if self._euclidean.box.tolist() != other._euclidean.box.tolist():
             raise ValueError(f"The trees have different periodic boxes: {self.boxsize} and {other.boxsize}")
+
+    def _as_queries(self, *, by_row: bool = False) -> tuple[Doubles, Rows]:
+        """The points and their indices, to search another tree with."""
         points, rows = self._forest.contents()
         order = np.argsort(rows) if by_row else slice(None)
         return kernel_doubles(points[order]), rows[order].astype(np.intp)
@@ -380,8 +390,9 @@ def _radii(r: ArrayLike, shape: tuple[int, ...], eps: float = 0.0) -> Doubles:
     return frozen(radii.ravel())
 
 
-def _lists(found: Neighborhoods) -> list[list[int]]:
-    indices = found.indices.tolist()
+def _lists(found: Neighborhoods, n_rows: int) -> list[list[int]]:
+    recur = len(found.indices) > 4 * n_rows  # the lists then share one Python integer for each index
+    indices = (np.arange(n_rows, dtype=object)[found.indices] if recur else found.indices).tolist()
     return [indices[start:stop] for start, stop in itertools.pairwise(found.offsets.tolist())]
 
 

@@ -10,10 +10,12 @@ from trivium._runtime.compile import helper, kernel
 from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium._runtime.lanes import Lanes
 from trivium.neighbors.metrics import Metric
-from trivium.neighbors.tree.gauge import Gauge, add_gaps, ceiling_of, limit_for, shorter_way
+from trivium.neighbors.tree.gauge import Gauge, add_gaps, floor_for, least_at, limit_for, shorter_way
 from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, LEAF, START, Links, Tree, slots_of
-from trivium.neighbors.tree.measuring import ALL, box_gaps, box_totals, distance_to, key_of, leaf_keys
+from trivium.neighbors.tree.measuring import ALL, box_gaps, box_totals, distance_to, key_of, leaf_keys, points_inside
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
+
+_MOST_TRIED = 16
 
 
 class Weights(NamedTuple):
@@ -61,10 +63,15 @@ def _weight_of_child(tree: Tree, weights: Weights | None, query: int, child: int
 
 
 @helper
-def _weight_of_row(weights: Weights | None, query: int, row: int) -> float:
+def _weight_of_points(tree: Tree, weights: Weights | None, query: int, start: int, chosen: int) -> float:
+    """`chosen` has a bit for each slot from `start` on."""
     if weights is None:
-        return 1
-    return weights.of_queries[query] * weights.of_rows[row]
+        return lanes.count_bits(chosen)
+    total = 0.0
+    while chosen:
+        slot, chosen = unsigned(start + lanes.lowest_bit(chosen)), chosen & chosen - 1
+        total += weights.of_rows[unsigned(tree.rows[slot])]
+    return weights.of_queries[query] * total
 
 
 @kernel
@@ -83,6 +90,9 @@ def count_shells(
 
     There is one line for all queries, or one for each. `tally` has a spare last column, for what lies beyond.
     """
+    at_once = _MOST_TRIED
+    if gauge is not None:
+        at_once = at_once if gauge.is_exact else 1
     for step in range(len(plan)):
         row, _ = planned(plan, step)
         upcoming(plan, step, queries)
@@ -94,15 +104,16 @@ def count_shells(
             n_pending -= 1
             node = signed(pending[n_pending])
             nearest, farthest = box_totals(tree, gauge, query, node), _farthest_totals(tree, gauge, query, node)
-            reached, inside = lanes.bits(nearest <= limit), lanes.bits(farthest <= limit)
+            reached = lanes.bits(nearest <= limit)
             while reached:
                 lane, reached = lanes.lowest_bit(reached), reached & reached - 1
                 child = node * FAN + lane
-                if inside >> lane & 1:
-                    shell = _shell(edges, ceiling_of(gauge, lanes.lane(farthest, lane)))
-                    if shell == 0 or lanes.lane(nearest, lane) > limit_for(gauge, edges[shell - 1]):
-                        shells[shell] += _weight_of_child(tree, weights, row, child)
-                        continue
+                shell = _shell(edges, least_at(gauge, lanes.lane(nearest, lane)))
+                if shell == len(edges):
+                    continue
+                if lanes.lane(farthest, lane) < floor_for(gauge, max(edges[shell], 0.0)):
+                    shells[shell] += _weight_of_child(tree, weights, row, child)
+                    continue
                 if tree.children[child, BELOW]:
                     pending[n_pending], n_pending = tree.children[child, BELOW], n_pending + 1
                     continue
@@ -111,8 +122,16 @@ def count_shells(
                     shell = _shell(edges, distance_to(tree, metric, gauge, query, start))
                     shells[shell] += _weight_of_child(tree, weights, row, child)
                     continue
-                chosen = ~lanes.bits(leaf_keys(tree, gauge, query, start, size) > key_of(limit)) & ALL
-                while chosen:
-                    slot, chosen = start + lanes.lowest_bit(chosen), chosen & chosen - 1
-                    shell = _shell(edges, distance_to(tree, metric, gauge, query, slot))
-                    shells[unsigned(shell)] += _weight_of_row(weights, row, tree.rows[slot])
+
+                # A few radii are each tried on the whole leaf. Beyond those, each point is measured.
+                keys = leaf_keys(tree, gauge, query, start, size)
+                left = ~lanes.bits(keys > key_of(limit)) & ALL
+                last = min(shell + at_once, len(edges))
+                while left and shell < last:
+                    chosen = left & points_inside(tree, metric, gauge, query, start, keys, edges[shell])
+                    shells[shell] += _weight_of_points(tree, weights, row, start, chosen)
+                    left, shell = left ^ chosen, shell + 1
+                while left:
+                    lane, left = lanes.lowest_bit(left), left & left - 1
+                    shell = _shell(edges, distance_to(tree, metric, gauge, query, start + lane))
+                    shells[unsigned(shell)] += _weight_of_points(tree, weights, row, start, 1 << lane)

@@ -16,8 +16,8 @@ from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.layout import LEAF
 from trivium.neighbors.tree.nearest import Wanted
 from trivium.neighbors.tree.searcher import Searcher
-from trivium.neighbors.tree.sorting import pool_space
-from trivium.neighbors.tree.within import Found, place_results
+from trivium.neighbors.tree.sorting import RUN, pool_space
+from trivium.neighbors.tree.within import Found, place_results, sort_by_row
 
 MOST_ROWS = 2**31 - 1
 _SIZE_RATIO = 6
@@ -120,22 +120,12 @@ class Forest:
     ) -> Neighborhoods:
         trees = self._trees_for(len(queries))
         results = [tree.within(queries, metric, radii, with_distances, n_jobs) for tree in trees]
-        if len(queries) == 1 and len(results) == 1:
-            return _alone(results[0][1][-1], with_distances)
-        offsets = np.zeros(len(queries) + 1, np.intp)
-        np.add.accumulate(functools.reduce(np.add, [counts for counts, _ in results]), out=offsets[1:])
-        rows, distances = np.empty(offsets[-1], np.intp), np.empty(offsets[-1] if with_distances else 0)
-        cursors = offsets[:-1].copy()
-
-        def place(counts: Rows, parts: list[Found]) -> None:
-            def place_one(number: int, _: int) -> None:
-                part = parts[number]
-                place_results(part, counts, by_row, pool_space(len(part.rows)), cursors, distances, rows)
-
-            map_blocks(place_one, len(parts), 1, n_jobs)
-
-        for result in results:
-            place(*result)
+        if len(queries) == len(results) == 1:  # nothing to place
+            _, distances, found = results[0][1][-1]
+            offsets, rows = np.array((0, len(found))), found.astype(np.intp)
+            sort_by_row(rows, distances)
+        else:
+            offsets, rows, distances = _placed(results, with_distances, by_row, n_jobs)
         return Neighborhoods(offsets, rows, distances if with_distances else None)
 
     def pairs(self, metric: Metric, radius: float) -> Rows:
@@ -159,14 +149,29 @@ class Forest:
         return tally[:, :-1]
 
 
-def _alone(found: Found, with_distances: bool) -> Neighborhoods:
-    """One query's results need only sorting, which takes less time than setting out to place them."""
-    offsets, rows = np.array((0, len(found.rows))), found.rows.astype(np.intp)
-    if with_distances:
-        order = rows.argsort()
-        return Neighborhoods(offsets, rows[order], found.distances[order])
-    rows.sort()
-    return Neighborhoods(offsets, rows, None)
+def _placed(
+    results: list[tuple[Rows, list[Found]]], with_distances: bool, by_row: bool, n_jobs: int | None
+) -> tuple[Rows, Rows, Doubles]:
+    """The offsets, rows and distances of each tree's results, in the order of the queries."""
+    totals = functools.reduce(np.add, [counts for counts, _ in results])
+    offsets = np.zeros(len(totals) + 1, np.intp)
+    np.add.accumulate(totals, out=offsets[1:])
+    rows, distances = np.empty(offsets[-1], np.intp), np.empty(offsets[-1] * with_distances)
+    cursors = offsets[:-1].copy()
+
+    def place(counts: Rows, parts: list[Found], number: int, _: int) -> None:
+        place_results(parts[number], counts, by_row, pool_space(RUN), cursors, distances, rows)
+
+    def sort(first: int, last: int) -> None:
+        for start, stop in zip(offsets[long[first:last]].tolist(), cursors[long[first:last]].tolist(), strict=True):
+            sort_by_row(rows[start:stop], distances[start:stop])
+
+    for counts, parts in results:
+        map_blocks(functools.partial(place, counts, parts), len(parts), 1, n_jobs)
+    if by_row and len(rows) > RUN:
+        long = np.flatnonzero(totals > RUN)
+        map_blocks(sort, len(long), 64, n_jobs, paced=True)
+    return offsets, rows, distances
 
 
 def _joined(parts: list[tuple[Floats, Integers]]) -> tuple[Floats, Integers]:

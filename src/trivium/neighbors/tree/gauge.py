@@ -91,12 +91,30 @@ def limit_for(gauge: Gauge | None, distance: float) -> float:
 
 
 @helper
+def floor_for(gauge: Gauge | None, distance: float) -> float:
+    """A total below this means a distance below `distance`."""
+    if gauge is None:
+        return distance * distance * (1 - ROOM) - SMALLEST_SOUND_SUM
+    return _total_at(gauge, distance, gauge.most) - SMALLEST_SOUND_SUM
+
+
+@helper
 def ceiling_of(gauge: Gauge | None, total: float) -> float:
     """No point with this total, or a smaller one, is farther than the result."""
     if gauge is None:
         return math.sqrt(total + SMALLEST_SOUND_SUM) * (1 + ROOM)
     total += SMALLEST_SOUND_SUM
     length = (math.sqrt(total) if gauge.norm == 2 else total) * gauge.most
+    return arc(length) if gauge.on_sphere else length
+
+
+@helper
+def least_at(gauge: Gauge | None, total: float) -> float:
+    """No point with this total, or a larger one, is nearer than the result."""
+    total = min(max(total - SMALLEST_SOUND_SUM, 0.0), 1e308)  # a total that overflowed may be little more
+    if gauge is None:
+        return math.sqrt(total) * (1 - ROOM)
+    length = (math.sqrt(total) if gauge.norm == 2 else total) * gauge.least
     return arc(length) if gauge.on_sphere else length
 
 

@@ -14,7 +14,7 @@ from trivium._runtime.hints import keep_rolled, signed
 from trivium._runtime.lanes import Lanes
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, spatial_distance
 from trivium.neighbors.metrics import Metric
-from trivium.neighbors.tree.gauge import Gauge, add_gaps, ceiling_of, exact_distance, limit_for, shorter_way
+from trivium.neighbors.tree.gauge import Gauge, add_gaps, ceiling_of, exact_distance, floor_for, limit_for, shorter_way
 from trivium.neighbors.tree.layout import FAN, FEW_COLUMNS, LEAF, Int32s, Tree
 
 LAST_KEY = np.int32(2**31 - 1)
@@ -22,6 +22,8 @@ LAST_KEY = np.int32(2**31 - 1)
 ALL = 2**LEAF - 1
 _HALF = LEAF // 2
 _MOST_TAKEN_SINGLY = 4
+#: With more columns than this, the processor no longer fetches them ahead by itself.
+_MOST_STREAMS = 16
 
 
 @helper
@@ -88,6 +90,9 @@ def leaf_keys(tree: Tree, gauge: Gauge | None, query: Doubles, start: int, count
     front = back = lanes.splat(0.0, _HALF)
     for column in range(len(query)):
         at = column * tree.columns.shape[1] + start
+        if len(query) > _MOST_STREAMS:
+            for ahead in (0, 8, 16, 24):
+                lanes.prefetch(tree.columns, at + _MOST_STREAMS * tree.columns.shape[1] + ahead)
         front = _add_column(gauge, front, lanes.load(tree.columns, at, _HALF), query, column)
         keep_rolled()  # between the halves, or all the loads come first and the registers run out
         back = _add_column(gauge, back, lanes.load(tree.columns, at + _HALF, _HALF), query, column)
@@ -129,3 +134,17 @@ def distance_to(tree: Tree, metric: Metric, gauge: Gauge | None, query: Doubles,
     if distance < 0:
         return spatial_distance(metric, tree.columns.reshape(-1), signed(slot), tree.columns.shape[1], query)
     return distance
+
+
+@helper
+def points_inside(
+    tree: Tree, metric: Metric, gauge: Gauge | None, query: Doubles, start: int, keys: Lanes, radius: float
+) -> int:
+    """A bit for each of a leaf's points that is at or inside the radius. Only those near the edge are measured."""
+    reach = max(radius, 0.0)
+    inside = ~lanes.bits(keys > key_of(limit_for(gauge, reach))) & ALL
+    doubtful = inside & ~lanes.bits(keys < key_of(floor_for(gauge, reach)))
+    while doubtful:
+        lane, doubtful = lanes.lowest_bit(doubtful), doubtful & doubtful - 1
+        inside ^= signed(distance_to(tree, metric, gauge, query, start + lane) > radius) << lane
+    return inside

@@ -21,7 +21,7 @@ _IN_STEP = 32  # descents taken together hide each other's cache misses
 _AHEAD = 8
 _GRID = 2**7
 _MOST_IN_ORDER = 2**32 // _GRID**2
-_LEAST_WORTH_ORDERING = 256
+_LEAST_WORTH_ORDERING = 96
 
 #: The plan of a single query.
 ALONE: Plan = np.zeros(1, np.int64)

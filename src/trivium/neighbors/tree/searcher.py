@@ -32,7 +32,6 @@ _RESULTS_PER_CALL = 2**15
 #: A first block should pay for starting a thread, and be short enough for Ctrl-C even if nothing is pruned.
 _USUAL_FIRST_NANOSECONDS, _LONGEST_FIRST_NANOSECONDS = 4e5, 5e8
 _FIXED = {2: (0, 0), 3: (0, 0, 0)}
-_NONE = np.empty(0)
 
 
 class Searcher:
@@ -145,13 +144,11 @@ class Searcher:
         def search(plan: Plan) -> list[Found]:
             common = tree, metric, gauge, coarse, queries, radii, onward is not None, counts
             trail = trail_space(tree, coarse, self._n_levels)
-            parts, room = [], min(2048 * len(plan), _RESULTS_PER_CALL)
+            parts, room = [], _RESULTS_PER_CALL
             while True:
-                distances, rows = np.empty(room), np.empty(room, np.int32)
+                distances, rows = np.empty(room * with_distances), np.empty(room, np.int32)
                 done, used = pinned(find_within, variant)(*common, plan, distances, rows, trail)
-                parts.append(
-                    Found(plan[:done], distances[:used].copy() if with_distances else _NONE, rows[:used].copy())
-                )
+                parts.append(Found(plan[:done], distances[:used].copy(), rows[:used].copy()))
                 if done == len(plan):
                     return parts
                 plan = plan[done:]

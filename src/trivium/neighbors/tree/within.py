@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from trivium._inputs.arrays import Doubles
-from trivium._runtime import lanes
 from trivium._runtime.compile import kernel
 from trivium._runtime.hints import keep_rolled, unsigned
 from trivium.neighbors.index import Rows
@@ -11,9 +10,9 @@ from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.coarse import Coarse, encode_query
 from trivium.neighbors.tree.gauge import Gauge, limit_for
 from trivium.neighbors.tree.layout import LEAF, Int32s, Tree, slots_of
-from trivium.neighbors.tree.measuring import distance_to, key_of, keys_among, store_slots
+from trivium.neighbors.tree.measuring import distance_to, keys_among, points_inside, store_slots
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
-from trivium.neighbors.tree.sorting import RUN, merge_runs, order_by_key, pool_in
+from trivium.neighbors.tree.sorting import RUN, order_by_key, pool_in
 from trivium.neighbors.tree.walk import DONE, begin_at, next_place, trail_in
 
 
@@ -42,6 +41,7 @@ def find_within(
 ) -> tuple[int, int]:
     """Write the queries' results end to end until there is no room; return the queries done and the room used.
 
+    `distances` is empty if they are not wanted.
     With `onward`, the queries are the tree's own slots, and each finds only later ones: every pair comes once.
     """
     trail, used = trail_in(for_trail), 0
@@ -62,19 +62,17 @@ def find_within(
             for done in range(0, size, LEAF):
                 if end + LEAF > len(rows):
                     return step, used
-                chosen = ~lanes.bits(
-                    keys_among(tree, gauge, query, start + done, size - done, visit.among) > key_of(limit)
-                )
+                keys = keys_among(tree, gauge, query, start + done, size - done, visit.among)
+                chosen = points_inside(tree, metric, gauge, query, start + done, keys, radius)
                 end = store_slots(rows, end, start + done, chosen)
             visit = next_place(tree, gauge, coarse, query, limit, trail, visit, most_sifted, onward)
 
-        first = used
-        for at in range(unsigned(first), unsigned(end)):
+        for at in range(unsigned(used), unsigned(end)):
             keep_rolled()
-            distance, found = distance_to(tree, metric, gauge, query, rows[at]), tree.rows[unsigned(rows[at])]
-            distances[unsigned(used)], rows[unsigned(used)] = distance, found
-            used += distance <= radius
-        counts[row] = used - first
+            if len(distances):
+                distances[at] = distance_to(tree, metric, gauge, query, rows[at])
+            rows[at] = tree.rows[unsigned(rows[at])]
+        counts[row], used = end - used, end
     return len(plan), used
 
 
@@ -88,28 +86,31 @@ def place_results(
     out_distances: Doubles,
     out_rows: Rows,
 ) -> None:
-    """Copy each query's results to its cursor, and move the cursor on. Distances are left out if there are none."""
+    """Copy each query's results to its cursor, and move the cursor on. `by_row` sorts up to RUN of them."""
     plan, distances, rows = found
     pool, used = pool_in(for_pool), 0
     for step in range(len(plan)):
         row, _ = planned(plan, step)
         count, target = counts[row], cursors[row]
-        for at in range(count):
-            keep_rolled()
-            pool.keys[at], pool.slots[at] = rows[unsigned(used + at)], used + at
-        for start in range(0, count if by_row else 0, RUN):
-            size = min(RUN, count - start)
-            order_by_key(pool, start, size)
-            for at in range(size):
+        is_sorted = by_row and 1 < count <= RUN
+        if is_sorted:
+            for at in range(count):
                 keep_rolled()
-                place = unsigned(start + at)
-                pool.values[place], pool.slots[place] = pool.spare_keys[at], pool.spare_slots[at]
-        if by_row and count > RUN:
-            merge_runs(pool, count, rows)
+                pool.keys[at], pool.slots[at] = rows[unsigned(used + at)], at
+            order_by_key(pool, 0, count)
         for at in range(count):
             keep_rolled()
-            source = unsigned(pool.slots[at])
+            source = unsigned(used + (pool.spare_slots[at] if is_sorted else at))
             out_rows[unsigned(target + at)] = rows[source]
             if len(distances):
                 out_distances[unsigned(target + at)] = distances[source]
         cursors[row], used = target + count, used + count
+
+
+def sort_by_row(rows: Rows, distances: Doubles) -> None:
+    """For one query's results, in place. On a long list NumPy is quicker than `place_results`."""
+    if len(distances):
+        order = rows.argsort()
+        rows[:], distances[:] = rows[order], distances[order]
+    else:
+        rows.sort()
