@@ -27,8 +27,8 @@ def visit(browser, tmp_path):
     context, trouble = browser.new_context(offline=True), []
     tab, path = context.new_page(), tmp_path / "page.html"
     tab.clock.install()
-    tab.on("pageerror", trouble.append)
-    tab.on("console", trouble.append)
+    tab.on("pageerror", lambda error: trouble.append(error))
+    tab.on("console", lambda message: trouble.append(message))
     tab.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
 
     def open_page(record):

@@ -48,6 +48,11 @@ def test_threads_search_an_edited_tree_while_it_joins_its_parts():
         np.testing.assert_equal(found, expected)
 
 
+def test_threads_make_pages():
+    record = trivium.TextbookKDTree(X[:2, :2]).trace_
+    assert set(all_at_once(record.to_html, 3)) == {record.to_html()}
+
+
 def passes_in_a_fork(check):
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # Python's, on forking among threads
         child = os.fork()

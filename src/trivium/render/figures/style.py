@@ -4,6 +4,7 @@ import contextlib
 import functools
 import io
 import re
+import threading
 import warnings
 from typing import Any
 
@@ -23,6 +24,7 @@ INK, GREY, FAINT = "#1F2328", "#7A828B", "#D5D9DE"
 
 PANEL_INCHES = (5.2, 4.4)
 
+_SAVING = threading.Lock()  # Matplotlib takes its SVG options only from settings that all threads share
 _MARKERS = "os^DvP<X>"
 _LONGEST_LABEL = 30
 _CJK = re.compile(r"[\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef]")
@@ -93,7 +95,7 @@ def _cjk_family() -> str | None:
 def inline_svg(figure: Figure, name: str) -> str:
     """An <svg> element that takes the width it is given. `name` must differ between the figures of one page."""
     file = io.StringIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}), warnings.catch_warnings():
+    with _SAVING, matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the reader's browser sets the text in its own fonts
         figure.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = re.sub(r'(?s)^.*?<svg [^>]*?(viewBox="[^"]*")[^>]*>', r'<svg role="img" \1>', file.getvalue(), count=1)
