@@ -12,8 +12,21 @@ from sklearn.metrics import pairwise_distances
 
 from tests.neighbors.scan.cases import METRICS, SHAPES, assert_exact, metric_for, reference_distances
 from trivium.neighbors.metrics import COSINE, EUCLIDEAN, HAMMING, HAVERSINE, Metric
-from trivium.neighbors.scan import refine
+from trivium.neighbors.scan import refine, space
 from trivium.neighbors.scan.index import ScanIndex
+
+
+@pytest.fixture(autouse=True)
+def grid_from_512_rows(monkeypatch):
+    """Left alone, small searches would never reach the grid, and a survey would take all of their points."""
+    monkeypatch.setattr(ScanIndex, "_saved_by_grid", lambda self, *_: 1e12 * (len(self.points()) >= 512))
+    monkeypatch.setattr("trivium.neighbors.scan.index._LEAST_GRID_VALUES", 0)
+    monkeypatch.setattr("trivium.neighbors.scan.passes.MOST_SURVEYED_CHUNKS", 3)
+
+
+@pytest.fixture
+def as_released(monkeypatch):
+    monkeypatch.undo()
 
 
 @pytest.fixture
@@ -21,17 +34,17 @@ def work(monkeypatch):
     """Counts the pairs that reach the second and the third stage."""
     counts = {"shortlist": 0, "measure": 0}
 
-    def count(name):
-        stage = getattr(refine, name)
+    def count(module, name):
+        stage = getattr(module, name)
 
         def counting(*arguments):
             counts[name] += len(arguments[-1])
             return stage(*arguments)
 
-        monkeypatch.setattr(refine, name, counting)
+        monkeypatch.setattr(module, name, counting)
 
-    for name in counts:
-        count(name)
+    count(refine, "shortlist")
+    count(space, "measure")
     return counts
 
 
@@ -51,7 +64,7 @@ def by_sorting(points, queries, k):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", METRICS)
 def test_every_metric_on_every_shape_of_data(name, shape, monkeypatch):
-    monkeypatch.setattr("trivium.neighbors.scan.index._LEAST_GUESSED_QUERIES", 1)
+    monkeypatch.setattr("trivium.neighbors.scan.passes._LEAST_GUESSED_QUERIES", 1)
     random = np.random.default_rng(0)
     data = SHAPES[shape](random, (600 + 7, 5))
     metric = metric_for(name, random, 5)
@@ -71,6 +84,14 @@ def test_any_size_and_dtypes(name, shape, size, dtypes, seed):
     points, queries = data[9:].astype(dtypes[0]), data[:9].astype(dtypes[1])
     metric = metric_for(name, random, n_columns)
     assert_exact(ScanIndex(points, metric), points, queries, metric, ks=[random.integers(n_rows) + 1, min(3, n_rows)])
+
+
+@pytest.mark.parametrize("n_rows", [40, 700])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_haversine_among_float32_points_closer_than_their_unit_vectors_can_tell(n_rows, dtype):
+    data = (np.array([0.01, 0.02]) + normal(n_rows + 9, 2) * 1e-7).astype(np.float32)
+    points, queries, metric = data[9:], data[:9].astype(dtype), Metric(HAVERSINE)
+    assert_exact(ScanIndex(points, metric), points, queries, metric, ks=[1, 9])
 
 
 @pytest.mark.parametrize("n_rows", [40, 700])
@@ -170,12 +191,38 @@ def test_sorted_rows_seldom_cause_a_second_search(monkeypatch):
 @pytest.mark.parametrize("gap", [0, 300])
 def test_pairs_that_wait_are_not_lost_when_room_runs_out_or_the_grid_changes(room, gap, monkeypatch):
     monkeypatch.setattr("trivium.neighbors.scan.waiting._ROOM_PER_QUERY", room)
-    monkeypatch.setattr("trivium.neighbors.scan.index._LEAST_WAITING_COLUMNS", 1)
+    monkeypatch.setattr("trivium.neighbors.scan.passes._LEAST_WAITING_COLUMNS", 1)
     points, queries = normal(4000, 70), normal(201, 70, seed=1)
     points[::2] += gap
     index = ScanIndex(points, EUCLIDEAN)
     np.testing.assert_array_equal(index.nearest(queries, 10, 1), by_sorting(points, queries, 10))
-    assert bool(index._fine_grid) == bool(gap)
+    assert bool(index._grids.fine_grid) == bool(gap)
+
+
+@pytest.mark.parametrize("dtypes", [("f8", "f8"), ("f4", "f4"), ("f4", "f8"), ("f8", "f4")])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_direct_search_on_every_shape_of_data(shape, dtypes):
+    data = SHAPES[shape](np.random.default_rng(0), (75, 37))
+    data = data.clip(-3e38, 3e38) if "f4" in dtypes else data
+    points, queries = data[5:].astype(dtypes[0]), data[2:7].astype(dtypes[1])
+    assert_exact(ScanIndex(points, EUCLIDEAN), points, queries, EUCLIDEAN, ks=[1, 5, 33, 70])
+
+
+def test_the_grid_is_built_once_searches_have_paid_for_it(as_released):
+    points, query = normal(5000, 600), normal(1, 600, seed=1)
+    index, expected, built = ScanIndex(points, EUCLIDEAN), by_sorting(points, query, 3), []
+    for _ in range(30):
+        np.testing.assert_array_equal(index.nearest(query, 3, 1), expected)
+        built.append(index._grids is not None)
+    assert (built[0], built[-1]) == (False, True)
+
+
+@pytest.mark.parametrize(("gap", "k", "most"), [(0, 10, 25), (0, 100, 250), (3000, 10, 200)])
+def test_a_survey_leaves_few_points_to_estimate(as_released, work, gap, k, most):
+    points, queries = normal(2000, 16), normal(300, 16, seed=1)
+    points[::2] += gap
+    np.testing.assert_array_equal(ScanIndex(points, EUCLIDEAN).nearest(queries, k, 1), by_sorting(points, queries, k))
+    assert work["shortlist"] < most * len(queries)
 
 
 def _with(data, place, values):
@@ -197,7 +244,7 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-def test_the_filters_hold_up_on_awkward_data(name, work):
+def test_the_filters_hold_up_on_awkward_data(name, as_released, work):
     points, queries = AWKWARD[name](normal(20_000, 16), normal(200, 16, seed=1))
     distances, rows = ScanIndex(points, EUCLIDEAN).nearest(queries, 5, 1)
     np.testing.assert_array_equal([distances[:10], rows[:10]], by_sorting(points, queries[:10], 5))
@@ -260,9 +307,9 @@ def test_integer_points_and_sparse_queries():
 
 
 @pytest.mark.parametrize("n_columns", [1, 4, 65])
-def test_memory_is_bounded(n_columns):
+def test_memory_is_bounded(n_columns, as_released):
     points, queries = normal(50_000, n_columns).astype(np.float32), normal(2000, n_columns, seed=1) + 20
-    ScanIndex(points[:600], EUCLIDEAN).nearest(queries, 1, 1)  # compiling takes memory too
+    ScanIndex(points[:9000], EUCLIDEAN).nearest(queries, 1, 1)  # compiling takes memory too
     tracemalloc.start()
     try:
         index = ScanIndex(points, EUCLIDEAN)

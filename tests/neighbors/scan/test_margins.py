@@ -14,9 +14,10 @@ from trivium._runtime.compile import frozen
 from trivium.neighbors.metrics import COSINE, Metric
 from trivium.neighbors.scan import grid as grids
 from trivium.neighbors.scan.answers import Within
-from trivium.neighbors.scan.copies import rank_copies, rank_limit
+from trivium.neighbors.scan.copies import rank_copies
 from trivium.neighbors.scan.estimate import shortlist
-from trivium.neighbors.scan.grid import COARSE, FINE, Grid, GridQueries
+from trivium.neighbors.scan.grid import COARSE, FINE, Grid
+from trivium.neighbors.scan.grid_queries import GridQueries
 from trivium.neighbors.scan.index import ScanIndex
 from trivium.neighbors.scan.refine import Refiner
 from trivium.neighbors.scan.space import Space
@@ -38,7 +39,7 @@ def whole_numbers(monkeypatch):
 
 def passing(grid, queries, cuts):
     """The pairs that a grid of at most 64 points lets through, at once or after waiting."""
-    on_grid, cuts = GridQueries(grid, frozen(queries), rank_limit(0), 1024, patient=True), np.array(cuts)
+    on_grid, cuts = GridQueries(grid, frozen(queries), 0, 1024, patient=True), np.array(cuts)
     batches = itertools.chain(on_grid.sweep(cuts, np.arange(1)), on_grid.release(cuts))
     return {(query, row) for pairs in batches for query, row in pairs.tolist()}
 
@@ -87,6 +88,14 @@ def test_float32_sums_that_always_round_one_way():
     assert 0.9 * allowed < -errors[1] < allowed
     assert estimates.argmin() == 1
     assert_exact(ScanIndex(points, metric), points, query, metric, ks=[1, 2])
+
+
+def test_a_direct_search_allows_for_float32_sums_that_round_one_way():
+    points = np.ones((40, 32 * 400), np.float32)
+    points[:, 32:] = 2.0**-12 * 0.999  # lost in every sum
+    points[33, 32:] = 0
+    points[33, 32] = math.sqrt(32 * 399 * 2.0**-24 * 0.9)  # the nearest, though its estimate is the greatest
+    assert ScanIndex(points, Metric()).nearest(np.zeros_like(points[:1]), 1, 1)[1].tolist() == [[33]]
 
 
 @pytest.mark.parametrize("p", [0.01, 0.5, 1.5, 3.0, 40.0])

@@ -1,12 +1,13 @@
 import math
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 from tests.neighbors.scan.cases import METRICS, SHAPES, assert_exact, metric_for
-from trivium.neighbors.metrics import COSINE, EUCLIDEAN, HAVERSINE, Metric
+from trivium.neighbors.metrics import COSINE, EUCLIDEAN, HAVERSINE, LP, Metric
 from trivium.neighbors.scan import sparse as module
 from trivium.neighbors.scan.index import ScanIndex
 from trivium.neighbors.scan.sparse import SparseIndex
@@ -87,3 +88,20 @@ def test_bad_input_is_named():
         SparseIndex(good, EUCLIDEAN).nearest(bad, 1, None)
     with pytest.raises(ValueError, match="dense"):
         SparseIndex(good[:, :2], Metric(HAVERSINE))
+
+
+@pytest.mark.parametrize("kind", [LP, COSINE])
+@pytest.mark.parametrize("n_columns", [20, 20_000, 2**31 - 1])
+def test_rows_of_one_value_keep_within_the_memory_limit(kind, n_columns):
+    random, n_rows = np.random.default_rng(0), 20_000
+    columns, starts = random.integers(n_columns, size=n_rows, dtype=np.int32), np.arange(n_rows + 1, dtype=np.int32)
+    points = sparse.csr_array((random.random(n_rows, np.float32), columns, starts), (n_rows, n_columns))
+    SparseIndex(points, Metric(kind))  # compiling takes memory too
+    tracemalloc.start()
+    try:
+        index = SparseIndex(points, Metric(kind))
+        kept, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert kept < (2.5 * 12 + 16) * n_rows
+    assert index.nearest(points[:3], 1, 1)[0].tolist() == [[0]] * 3

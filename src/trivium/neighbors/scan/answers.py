@@ -27,10 +27,13 @@ class Nearest:
 
     def __init__(self, distances: Doubles, rows: Rows) -> None:
         self.distances, self.rows, self.k = distances, rows, rows.shape[1]
-        distances.fill(math.inf)
-        rows.fill(VACANT)
         #: No point beyond this is wanted. It is a view, which shrinks as the heaps improve.
         self.radii = distances[:, 0]
+        self.clear()
+
+    def clear(self) -> None:
+        self.distances.fill(math.inf)
+        self.rows.fill(VACANT)
 
     def add(self, pairs: Pairs, measured: Doubles) -> None:
         keep_nearest(pairs, measured, self.distances, self.rows)
@@ -105,9 +108,12 @@ class Scan(ABC):
         counts, rows, distances = map(np.concatenate, zip(first_offset, *found, strict=True))
         return Neighborhoods(counts.cumsum(), rows, distances if with_distances else None)
 
-    def _check(self, queries: Any) -> None:
+    def _check_columns(self, queries: Any) -> None:
         if queries.shape[1] != self._n_columns:
             raise ValueError(f"The queries have {queries.shape[1]} columns, but the points have {self._n_columns}")
+
+    def _check(self, queries: Any) -> None:
+        self._check_columns(queries)
         if not all_finite(queries if isinstance(queries, np.ndarray) else queries.data):
             require_finite(queries)
 

@@ -6,27 +6,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trivium._runtime.compile import frozen, helper, kernel
-from trivium._runtime.lanes import convert, lane_numbers, lane_sum, load_first, splat
+from trivium._runtime.lanes import Lanes, convert, lane_numbers, lane_sum, load, load_first, splat
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
 
 Words: TypeAlias = NDArray[np.uint32]
 
 #: How many copies of each point come before it, or fewer.
-Ranks: TypeAlias = NDArray[np.uint32]
+Ranks: TypeAlias = NDArray[np.uint16]
 
 #: The rank of the rows that pad the last panel. No search wants it.
-PADDING = 2**32 - 1
+PADDING = 2**16 - 1
 
 _WORDS_PER_BLOCK = 2**21
 
 
 @helper
+def _stirred(state: Lanes) -> Lanes:
+    state *= 0x9E3779B1
+    return state ^ (state >> 15)
+
+
+@helper
 def _hash(words: Words, start: int, stop: int) -> np.uint64:
-    state = splat(np.uint32(0), 16)
-    for at in range(start, stop, 16):
-        state = (state ^ load_first(words, at, stop - at, 16)) * 0x9E3779B1
-        state ^= state >> 15
+    state, whole = splat(np.uint32(0), 16), stop - (stop - start) % 16
+    for at in range(start, whole, 16):
+        state = _stirred(state ^ load(words, at, 16))
+    state = _stirred(state ^ load_first(words, whole, stop - whole, 16))
     mixed = (convert(state, np.uint64) + (lane_numbers(np.uint64, 16) << 32)) * 0x2545F4914F6CDD1D
     return lane_sum((mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D) >> np.uint64(24)
 
@@ -67,11 +73,11 @@ def rank_copies(data: np.ndarray, starts: Rows, padded_rows: int, n_jobs: int | 
     block = max(1, _WORDS_PER_BLOCK * n_rows // (len(words) + 16 * n_rows))
     hashes = np.empty(n_rows, np.int64)
     map_blocks(lambda start, stop: _hash_rows(words, starts[start:], hashes[start:stop]), n_rows, block, n_jobs)
-    latest, ranks = np.full(1 << (2 * n_rows).bit_length(), -1), np.full(padded_rows, PADDING, np.uint32)
+    latest, ranks = np.full(1 << (2 * n_rows).bit_length(), -1), np.full(padded_rows, PADDING, np.uint16)
     map_blocks(lambda start, stop: _rank(words, starts, hashes, latest, ranks, start, stop), n_rows, block, 1)
     return frozen(ranks)
 
 
-def rank_limit(k: int) -> np.uint32:
+def rank_limit(k: int) -> np.uint16:
     """Only points that rank below this can be wanted. A radius search has k = 0."""
-    return np.uint32(min(k, PADDING) or PADDING)
+    return np.uint16(min(k, PADDING) or PADDING)

@@ -21,7 +21,7 @@ from trivium._runtime.lanes import (
     splat,
     store,
 )
-from trivium.neighbors.scan.sweep import SEGMENT_ROWS
+from trivium.neighbors.scan.sums import SEGMENT_ROWS
 
 SEGMENT_COLUMNS = 2 * (SEGMENT_ROWS - 1)
 
@@ -31,6 +31,11 @@ def _two_to_a_lane(codes: Lanes, half: int) -> Lanes:
     """Four lanes from eight codes. The low bits of each hold two neighbours, of `half` bits apiece."""
     apart = reinterpret(convert(codes, np.int32) & ((1 << half) - 1), np.uint64)  # at bits 0 and 32
     return apart | (apart >> (32 - half))
+
+
+@helper
+def _eight(point: Floats, at: int) -> Lanes:
+    return load(point, at, 8) if at + 8 <= len(point) else load_first(point, at, len(point) - at, 8)
 
 
 @kernel
@@ -60,7 +65,7 @@ def encode(
             start, constant = segment * SEGMENT_COLUMNS, splat(0.0, 8)
             size = min(SEGMENT_COLUMNS, n_columns - start)
             for at in range(start, start + size, 8):
-                value = convert(load_first(point, at, n_columns - at, 8), np.float64) * lift * factor
+                value = convert(_eight(point, at), np.float64) * lift * factor
                 position = (value - load(axes[0], at, 8)) * load(axes[1], at, 8)
                 position = minimum(maximum(position, -extent), extent)
                 code = rounded(position)
@@ -76,10 +81,12 @@ def encode(
 
 
 @kernel
-def set_limits(cuts: Doubles, scale: float, errors: Doubles, power: int, spare: int, shift: int, out: Integers) -> None:
-    """For each query, the greatest sum that a point within its cut can have."""
+def set_limits(
+    cuts: Doubles, scale: float, errors: Doubles, share: float, power: int, spare: int, shift: int, out: Integers
+) -> None:
+    """For each query, the greatest sum that a point within its cut can have, given this share of the errors."""
     most = (1 << 8 * out.itemsize) - 1
     for query in range(len(cuts)):
-        reach = max(cuts[query], 0.0) * scale + errors[query]
+        reach = max(cuts[query], 0.0) * scale + errors[query] * share
         bound = ((reach * reach / 2 if power == 2 else reach) + spare) / (1 << shift)
         out[query] = int(bound) if bound < most else most

@@ -6,7 +6,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.hints import unsigned
+from trivium._runtime.hints import keep_rolled, unsigned
 from trivium._runtime.lanes import (
     Lanes,
     absolute,
@@ -27,7 +27,7 @@ from trivium._runtime.lanes import (
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM
 from trivium.neighbors.scan.heaps import Pairs
 
-_SMALLEST_SOUND_FLOAT32 = 2.0**-100
+_SOUND_FLOAT32 = 2.0**-100, 2.0**126
 _LARGEST_SOUND = 2.0**900
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2 = math.log(2)
@@ -85,15 +85,29 @@ def _total(p: float, point: Floats, factor: float, query: Floats, stretches: Flo
     real, whole = query.dtype.type, len(query) & -32
     wide, narrow = splat(real(0), 32), splat(real(0), 8)
     for at in range(0, whole, 32):
+        keep_rolled()
         gaps = convert(load(point, at, 32), real) * factor - load(query, at, 32)
         wide = _add(p, wide, gaps * load(stretches, at, 32) if stretched else gaps)
     for at in range(whole, len(query), 8):
+        keep_rolled()
         left = len(query) - at
         gap = convert(load_first(point, at, left, 8), real) * factor - load_first(query, at, left, 8)
         narrow = _add(p, narrow, gap * load_first(stretches, at, left, 8) if stretched else gap)
     if p == math.inf:
         return max(lane_max(wide), lane_max(narrow)) if whole else lane_max(narrow)
     return lane_sum(wide) + lane_sum(narrow) if whole else lane_sum(narrow)
+
+
+@helper
+def sum_of_squares(point: Floats, query: Floats) -> float:
+    """Σ gap², in the query's precision."""
+    return _total(2.0, point, 1.0, query, query, False)
+
+
+@helper
+def sound_sums(query: Floats) -> tuple[float, float]:
+    """The range in which a sum in the query's precision has lost nothing to underflow or overflow."""
+    return _SOUND_FLOAT32 if query.itemsize == 4 else (SMALLEST_SOUND_SUM, _LARGEST_SOUND)
 
 
 @helper
@@ -109,8 +123,8 @@ def _estimate(p: float, point: Floats, factor: float, query: Floats, stretches: 
         total = _total(math.inf, point, 1.0, query, stretches, True)
     else:
         total = _sum_of_powers(p, point, query, stretches)
-    smallest = _SMALLEST_SOUND_FLOAT32 if query.itemsize == 4 else SMALLEST_SOUND_SUM
-    if not smallest <= total < _LARGEST_SOUND:
+    smallest, largest = sound_sums(query)
+    if not smallest <= total < largest:
         return math.nan
     root = math.sqrt(np.float64(total)) if p == 2 else total if p == 1 or p == math.inf else total ** (1 / p)
     return root if SMALLEST_SOUND_SUM <= root < _LARGEST_SOUND else math.nan

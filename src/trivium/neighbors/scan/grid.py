@@ -16,8 +16,8 @@ Its rows come in segments: a row of constants (see `encode`), then up to 64 colu
 Queries are laid out alike, four to a group. One query's entry in one row is a word.
 """
 
+import itertools
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -27,24 +27,17 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
 from trivium.neighbors.scan.copies import Ranks
-from trivium.neighbors.scan.encode import SEGMENT_COLUMNS, encode, set_limits
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.encode import SEGMENT_COLUMNS, encode
 from trivium.neighbors.scan.products import PANEL_BYTES
-from trivium.neighbors.scan.space import NO_LENGTHS, Space
-from trivium.neighbors.scan.sweep import CHUNK, GROUP, SEGMENT_ROWS, Notes, sweep
-from trivium.neighbors.scan.waiting import WaitingPairs
+from trivium.neighbors.scan.space import Space
+from trivium.neighbors.scan.sums import CHUNK, SEGMENT_ROWS
 
 _SAMPLE_ROWS = 1024
+_GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
 
 #: A lane holds this much more than 99% of the sample's sums, so that hardly any wrap round.
 _WRAP_MARGIN = 1.3
 _VALUES_PER_BLOCK = 2**20
-
-#: The codes of a tile, which stay in the second-level cache while every group of queries meets them.
-_CACHED_CODES = 2**17
-
-#: The share of the worst rounding error that a pair is likely to have. It affects only speed.
-_LIKELY_ERROR = 1 / 8
 
 
 class Resolution(NamedTuple):
@@ -59,11 +52,17 @@ COARSE = Resolution(np.uint16, 90, 1.0)
 FINE = Resolution(np.uint32, 16383, 4.0)
 
 
+def scattered(count: int, size: int | None = None) -> Rows:
+    """`size` of the numbers below `count`, or all, in a fixed order of which every beginning is evenly spread."""
+    stride = next(each for each in itertools.count(round(count * _GOLDEN_SECTION)) if math.gcd(each, count) == 1)
+    return np.arange(count if size is None else size) * stride % count
+
+
 def _sample(space: Space, ranks: Ranks) -> Doubles:
     """Some distinct points in a fixed but scattered order, without those that lie far from the rest."""
     distinct = np.flatnonzero(ranks == 0)
     size = min(max(128, len(distinct) // 32), _SAMPLE_ROWS, len(distinct), 16 + 2**20 // space.points.shape[1])
-    sample = space.coordinates(np.random.default_rng(0).choice(distinct, size, replace=False))
+    sample = space.coordinates(distinct[scattered(len(distinct), size)])
     middle = np.sort(sample[:63], axis=0)[min(size, 63) // 2]
     remoteness = (abs(sample - middle) * space.stretches).max(axis=1)
     return sample[~(remoteness > 16 * np.sort(remoteness)[size * 3 // 4])]
@@ -124,56 +123,3 @@ class Grid:
         extent = self.resolution.extent
         encode(points, lengths, self._axes, extent, self.power, as_multipliers, scratch, panels, errors)
         return errors
-
-
-class GridQueries:
-    """A block of queries on a grid, which lists the pairs that may lie within the queries' cuts.
-
-    Pairs come in batches of about `batch`, which share one buffer. If `patient`, some wait until `release`.
-    """
-
-    def __init__(self, grid: Grid, queries: Doubles, rank_limit: np.uint32, batch: int, *, patient: bool) -> None:
-        self.grid, lane = grid, grid.resolution.lane
-        self._index = grid.panels, grid.shift, grid.ranks, rank_limit
-        groups = np.zeros((-(-len(queries) // GROUP), grid.depth, GROUP), lane)
-        self._errors = grid.encode(queries, NO_LENGTHS, grid.power == 2, groups) + grid.error
-        groups[-1, :, len(queries) % GROUP or GROUP :] = groups[-1, :, (len(queries) - 1) % GROUP, None]
-        # A word has 32 bits, so a 16-bit lane goes in twice. Its sign tells `two_columns` to multiply.
-        words = groups.reshape(len(groups), -1) * np.uint32(0x10001 if lane == np.uint16 else 1)
-        self._words = words.view(np.int32) if grid.power == 2 else words
-
-        self._step = min(16, max(1, _CACHED_CODES // (CHUNK * queries.shape[1])))
-        tile_pairs, width = GROUP * self._step * CHUNK, grid.panels.shape[2]
-        n_notes = tile_pairs // width
-        self._notes = Notes(np.empty(n_notes, np.intp), np.empty(n_notes, np.intp), np.empty((n_notes, width), lane))
-        self._pairs, self._sums = np.empty((tile_pairs + batch, 2), np.intp), np.empty(tile_pairs + batch, lane)
-        self._waiting = WaitingPairs(len(queries), len(self._pairs)) if patient else None
-        #: How many pairs have passed so far, with those that wait.
-        self.passed = 0
-
-    def sweep(self, cuts: Doubles, chunks: Rows) -> Iterator[Pairs]:
-        """The pairs with points in these chunks. The caller may lower the cuts between batches."""
-        tile, buffers = 0, (self._notes, self._pairs, self._sums)
-        while True:
-            limits = self._limits(cuts, self._errors)
-            count, tile = sweep(self._index, self._words, limits, chunks, self._step, tile, *buffers)
-            self.passed += count
-            if self._waiting:
-                likely = self._limits(cuts, self._errors * _LIKELY_ERROR)
-                yield self._waiting.keep_beyond(likely, self._pairs[:count], self._sums)
-                if self._waiting.is_full:
-                    yield from self.release(cuts)
-            else:
-                yield self._pairs[:count]
-            if not tile:
-                return
-
-    def release(self, cuts: Doubles) -> Iterator[Pairs]:
-        """The pairs that have waited, less those that the cuts now rule out."""
-        if self._waiting:
-            yield from self._waiting.release(self._limits(cuts, self._errors), self._pairs)
-
-    def _limits(self, cuts: Doubles, errors: Doubles) -> Integers:
-        grid, limits = self.grid, np.empty(len(cuts), self.grid.resolution.lane)
-        set_limits(cuts, grid.scale, errors, grid.power, grid.segments, grid.shift, limits)
-        return limits

@@ -37,18 +37,28 @@ def replace_greatest(values: Doubles, rows: Rows, size: int, value: float, row: 
     values[unsigned(slot)], rows[unsigned(slot)] = value, row
 
 
+@helper
+def keep_if_nearer(distances: Doubles, rows: Rows, distance: float, row: int) -> None:
+    if _precedes(distance, row, distances[0], rows[0]):
+        replace_greatest(distances, rows, len(rows), distance, row)
+
+
+@helper
+def sort_heap(distances: Doubles, rows: Rows) -> None:
+    for last in range(len(rows) - 1, 0, -1):
+        greatest = distances[0], rows[0]
+        replace_greatest(distances, rows, last, distances[last], rows[last])
+        distances[last], rows[last] = greatest
+
+
 @kernel
 def keep_nearest(pairs: Pairs, measured: Doubles, distances: Doubles, rows: Rows) -> None:
     for at in range(len(pairs)):
-        query, row = pairs[at, 0], pairs[at, 1]
-        if _precedes(measured[at], row, distances[query, 0], rows[query, 0]):
-            replace_greatest(distances[query], rows[query], rows.shape[1], measured[at], row)
+        query = unsigned(pairs[at, 0])
+        keep_if_nearer(distances[query], rows[query], measured[at], pairs[at, 1])
 
 
 @kernel
 def sort_heaps(distances: Doubles, rows: Rows) -> None:
     for query in range(len(rows)):
-        for last in range(rows.shape[1] - 1, 0, -1):
-            greatest = distances[query, 0], rows[query, 0]
-            replace_greatest(distances[query], rows[query], last, distances[query, last], rows[query, last])
-            distances[query, last], rows[query, last] = greatest
+        sort_heap(distances[query], rows[query])

@@ -15,7 +15,7 @@ from trivium._runtime.hints import signed, unsigned
 from trivium._runtime.lanes import load, maximum, minimum, shift_in, splat, store
 from trivium.neighbors.index import Rows
 from trivium.neighbors.scan.heaps import Pairs
-from trivium.neighbors.scan.sweep import CHUNK
+from trivium.neighbors.scan.sums import CHUNK
 
 #: An insertion takes time in proportion to k, and beyond this it costs more than it saves.
 MOST_HELD = 1024

@@ -2,6 +2,7 @@
 
 Each pair of a query and a point passes up to three stages, each dearer and more precise than the last: a
 bound from small integers (`sweep`), an estimate in floating point (`shortlist`) and the definition (`measure`).
+The grid of the first stage is built once searches have lost as much time without it as it takes to build.
 """
 
 import math
@@ -11,30 +12,33 @@ from typing import Any
 
 import numpy as np
 
-from trivium._inputs.arrays import Floats, aligned_zeros, kernel_floats, require_finite
+from trivium._inputs.arrays import Doubles, Floats, aligned_zeros, kernel_floats, require_finite
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks, thread_count
-from trivium.neighbors.metrics import COSINE, Metric
+from trivium.neighbors.index import Neighborhoods, Rows
+from trivium.neighbors.metrics import Metric
 from trivium.neighbors.scan.answers import Answers, Nearest, Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
-from trivium.neighbors.scan.grid import COARSE, FINE, Grid, GridQueries, Resolution
+from trivium.neighbors.scan.direct import key_space, search_directly
+from trivium.neighbors.scan.passes import GridSearch
 from trivium.neighbors.scan.refine import Measurer, Refiner
 from trivium.neighbors.scan.space import Space
-from trivium.neighbors.scan.sweep import CHUNK, GROUP, every_pair
+from trivium.neighbors.scan.sums import CHUNK, GROUP
+from trivium.neighbors.scan.sweep import every_pair
 
-#: Fewer points than this do not repay a grid.
-_LEAST_GRID_ROWS = 512
+#: Fewer points than this do not repay a grid, or the time that its kernels take to compile.
+_LEAST_GRID_VALUES = 2**12
 
-#: A search of no more pairs than this skips the first stage, and one of no more coordinates the second too.
-_LEAST_SWEPT_PAIRS, _LEAST_ESTIMATED_WORK = 2**12, 2**18
+#: A direct search keeps a key for each point, and cannot be interrupted in the middle of a query.
+_MOST_DIRECT_ROWS, _MOST_DIRECT_VALUES = 2**20, 2**27
 
-#: Fewer queries than this do not repay the second pass that a wrong guess needs.
-_LEAST_GUESSED_QUERIES = 32
+#: A search of no more coordinates than this skips the second stage.
+_LEAST_ESTIMATED_WORK = 2**18
 
-#: With fewer columns than this, an estimate costs less than putting it off.
-_LEAST_WAITING_COLUMNS = 256
+#: Nanoseconds of work that repay a thread.
+_THREAD_WORK = 200_000
 
-_NO_RANKS = frozen(np.empty(0, np.uint32))
+_NO_RANKS = frozen(np.empty(0, np.uint16))
 
 
 def _finite_copy(points: Floats, n_jobs: int | None) -> Floats:
@@ -44,17 +48,9 @@ def _finite_copy(points: Floats, n_jobs: int | None) -> Floats:
         copy[start:stop] = points[start:stop]
         return all_finite(copy[start:stop])
 
-    if not all(map_blocks(copy_block, len(points), max(1, 2**19 // points.shape[1]), n_jobs)):
+    if not all(map_blocks(copy_block, len(points), max(1, 2**21 // points[0].nbytes), n_jobs)):
         require_finite(points)
     return frozen(copy)
-
-
-def _saved_by_fine_grid(false_alarms: int, start: int, stop: int, k: int, n_queries: int, n_columns: int) -> float:
-    """The cycles for each row that a fine grid would have saved on these chunks. Building one costs 5 a column."""
-    usual = 16 * k * n_queries / max(start * CHUNK, 1)  # while the cuts are young, any grid lets many pairs through
-    excess = false_alarms / ((stop - start) * CHUNK) - usual
-    estimate_cycles, extra_sweep_cycles = 25 + n_columns / 5, n_columns / 50
-    return excess * estimate_cycles - n_queries * extra_sweep_cycles
 
 
 class ScanIndex(Scan):
@@ -63,23 +59,69 @@ class ScanIndex(Scan):
     def __init__(self, points: Floats, metric: Metric, n_jobs: int | None = None) -> None:
         super().__init__(points.shape[1], metric)
         self._points = _finite_copy(kernel_floats(points), n_jobs)
-        self._space = space = Space(self._points, self._metric, n_jobs)
+        self._space = Space(self._points, self._metric, n_jobs)
         self._ranks = _NO_RANKS
-        self._grid: Grid | None = None
-        self._fine_grid: Grid | None = None
+        self._grids: GridSearch | None = None
         self._building = threading.Lock()
-        if len(points) >= _LEAST_GRID_ROWS:
-            starts = np.arange(len(points) + 1) * (self._points[0].nbytes // 4)
-            self._ranks = rank_copies(self._points, starts, len(points) + 2 * CHUNK, n_jobs)
-            if space.is_normed:
-                self._grid = Grid(space, self._ranks, COARSE if space.points.shape[1] > 3 else FINE, n_jobs)
-                self._scattered = np.random.default_rng(0).permutation(math.ceil(len(points) / CHUNK))
+
+        n_rows, n_columns = points.shape
+        fits = n_rows <= _MOST_DIRECT_ROWS and points.size <= _MOST_DIRECT_VALUES and n_columns < 2**20
+        self._is_direct = fits and self._metric.is_euclidean
+        #: Nanoseconds: for a query without a grid, for one with it, and those still to be lost before it is built.
+        self._plain_cost = n_rows * (2 + self._points[0].nbytes / 50)
+        self._swept_cost = 700 + n_rows * (0.15 + n_columns / 120)
+        self._patience = 300_000 + n_rows * (30 + 1.5 * n_columns) if points.size >= _LEAST_GRID_VALUES else math.inf
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ScanIndex, (self._points, self._metric)  # the grid's layout depends on the processor
 
     def points(self) -> Floats:
         return self._points
+
+    def nearest(self, queries: Any, k: int, n_jobs: int | None) -> tuple[Doubles, Rows]:
+        is_direct = self._is_direct and isinstance(queries, np.ndarray)
+        if self._prepare_grid(queries.shape[0], n_jobs, is_direct) or not is_direct:
+            return super().nearest(queries, k, n_jobs)
+        self._check_columns(queries)
+        points = self._points
+        queries = kernel_floats(queries if queries.dtype == points.dtype else queries.astype(np.float64, copy=False))
+        distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
+        factor = self._space.margin(queries.dtype)[0]
+
+        def search(start: int, stop: int) -> bool:
+            outputs = distances[start:stop], rows[start:stop]
+            return search_directly(points, queries[start:stop], factor, key_space(len(points)), *outputs)
+
+        block = 1 + int(_THREAD_WORK / (self._plain_cost + k * (60 + self._n_columns)))
+        if not all(map_blocks(search, len(queries), block, n_jobs, paced=True)):
+            require_finite(queries)
+        return distances, rows
+
+    def within(self, queries: Any, radii: Doubles, n_jobs: int | None, *, with_distances: bool) -> Neighborhoods:
+        self._prepare_grid(queries.shape[0], n_jobs, False)
+        return super().within(queries, radii, n_jobs, with_distances=with_distances)
+
+    def _saved_by_grid(self, n_queries: int, is_direct: bool) -> float:
+        """In nanoseconds. Other searches than direct ones list each pair, and have overheads like those of a grid."""
+        saved = n_queries * (self._plain_cost - self._swept_cost)
+        return saved - 120_000 if is_direct else saved + n_queries * len(self._points) * 12 - 50_000
+
+    def _prepare_grid(self, n_queries: int, n_jobs: int | None, is_direct: bool) -> bool:
+        """Whether this search is to use the grid, which is then ready."""
+        saved = self._saved_by_grid(n_queries, is_direct)
+        if saved > 0 and self._ranks is _NO_RANKS:
+            with self._building:
+                self._patience -= saved
+                if self._patience <= 0 and self._ranks is _NO_RANKS:
+                    self._build(n_jobs)
+        return saved > 0 and self._grids is not None
+
+    def _build(self, n_jobs: int | None) -> None:
+        starts = np.arange(len(self._points) + 1) * (self._points[0].nbytes // 4)
+        ranks = rank_copies(self._points, starts, len(self._points) + CHUNK, n_jobs)
+        if self._space.is_normed:
+            self._grids = GridSearch(self._space, ranks, n_jobs)
+        self._ranks = ranks
 
     def _block_size(self, n_queries: int, n_jobs: int | None) -> int:
         """Large blocks share each pass over the points; a thread is worth starting for a few hundred microseconds."""
@@ -94,12 +136,11 @@ class ScanIndex(Scan):
 
     def _search(self, queries: Any, answers: Answers) -> Iterator[None]:
         queries = kernel_floats(queries if isinstance(queries, np.ndarray) else queries.toarray())
-        if not self._grid or len(queries) * len(self._points) <= _LEAST_SWEPT_PAIRS:
-            yield from self._offer_all(queries, answers)
-        elif isinstance(answers, Nearest):
-            yield from self._find_nearest(self._grid, queries, answers)
-        else:
-            yield from self._sweep(self._grid, Refiner(self._space, queries, answers), 0, guessing=False)
+        if not self._grids or self._saved_by_grid(len(queries), False) <= 0:
+            return self._offer_all(queries, answers)
+        if isinstance(answers, Nearest):
+            return self._grids.find_nearest(queries, answers)
+        return self._grids.find_within(queries, answers)
 
     def _offer_all(self, queries: Floats, answers: Answers) -> Iterator[None]:
         estimating = self._space.is_normed and len(self._points) * queries.size > _LEAST_ESTIMATED_WORK
@@ -108,59 +149,3 @@ class ScanIndex(Scan):
             search.offer(pairs)
             yield
         yield from search.finish()
-
-    def _find_nearest(self, grid: Grid, queries: Floats, answers: Nearest) -> Iterator[None]:
-        k, zero = answers.k, None
-        if self._metric.kind == COSINE:
-            # A zero vector is at 1 from every point, and a search would measure them all to find that out.
-            zero = ~queries.any(axis=1)
-            queries = np.where(zero.reshape(-1, 1), 1, queries)
-        search, guessing = Refiner(self._space, queries, answers), len(queries) >= _LEAST_GUESSED_QUERIES
-        yield from self._sweep(grid, search, k, guessing=guessing)
-        if guessing and len(wrong := search.wrong_guesses()):
-            again = Nearest(answers.distances[wrong], answers.rows[wrong])
-            yield from self._sweep(grid, Refiner(self._space, queries[wrong], again), k, guessing=False)
-            answers.distances[wrong], answers.rows[wrong] = again.distances, again.rows
-        if zero is not None:
-            answers.distances[zero], answers.rows[zero] = 1, np.arange(k)[::-1]
-
-    def _sweep(self, grid: Grid, search: Refiner, k: int, *, guessing: bool) -> Iterator[None]:
-        """Offer what passes the grid, and change to a fine one if the estimates rule too much of that out."""
-        n_queries, n_columns = search.queries.shape
-        batch = min(search.batch, n_queries * len(self._points))
-        patient = guessing and n_columns >= _LEAST_WAITING_COLUMNS
-        on_grid = GridQueries(grid, search.queries, rank_limit(k), batch, patient=patient)
-        # In sorted data, each row in turn would be the nearest so far. A radius search has no such trouble.
-        order = self._scattered if k else np.arange(len(self._scattered))
-        for start, stop in self._rounds(n_queries, k):
-            cuts = search.guess(start / len(order)) if guessing else search.cuts
-            earlier_alarms = on_grid.passed - search.confirmed
-            yield from map(search.offer, on_grid.sweep(cuts, order[start:stop]))
-            if on_grid.grid.resolution is not COARSE:
-                continue
-            alarms = on_grid.passed - search.confirmed - earlier_alarms
-            saved = _saved_by_fine_grid(alarms, start, stop, k, n_queries, n_columns) * (1 - stop / len(order))
-            if saved > 0 and (finer := self._finer(grid.finer_for(search.queries), build=saved > 5 * n_columns)):
-                yield from map(search.offer, on_grid.release(cuts))
-                on_grid = GridQueries(finer, search.queries, rank_limit(k), batch, patient=False)
-        yield from map(search.offer, on_grid.release(search.cuts))
-        yield from search.finish()
-
-    def _rounds(self, n_queries: int, k: int) -> Iterator[tuple[int, int]]:
-        """Ranges of chunks between which the cuts are tightened: short at first, when the cuts shrink fastest."""
-        work = max(n_queries, GROUP) * (self._n_columns + 8)
-        growth = 0.25 + 32 / n_queries + 2**12 / work  # a round's fixed cost weighs against the pairs that it saves
-        start, size = 0, (k or 1024) / CHUNK
-        while start < len(self._scattered):
-            stop = min(len(self._scattered), start + math.ceil(min(size, 2**31 / (work * CHUNK))))
-            yield start, stop
-            start, size = stop, stop * growth
-
-    def _finer(self, resolution: Resolution, *, build: bool) -> Grid | None:
-        """Only the latest fine grid is kept, which bounds the memory."""
-        with self._building:
-            if not self._fine_grid or self._fine_grid.resolution != resolution:
-                if not build:
-                    return None
-                self._fine_grid = Grid(self._space, self._ranks, resolution, 1)
-            return self._fine_grid

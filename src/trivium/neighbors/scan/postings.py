@@ -71,11 +71,7 @@ def own_totals(metric: Metric, points: Compressed, start: int, stop: int, totals
 
 
 @helper
-def _add_overlaps(
-    metric: Metric, postings: Compressed, slot: int, column: int, value: float, overlaps: Doubles
-) -> None:
-    start, stop = postings.starts[slot], postings.starts[slot + 1]
-    rows, values = postings.places[start:stop], postings.values[start:stop]
+def _add_overlaps(metric: Metric, rows: Integers, values: Floats, column: int, value: float, overlaps: Doubles) -> None:
     if metric.kind == COSINE or (metric.kind != HAMMING and metric.p == 2):
         factor = value if metric.kind == COSINE else 2 * _term(metric, 1.0, column) * value
         for at in range(len(rows)):
@@ -91,9 +87,9 @@ def _add_overlaps(
 def list_candidates(
     metric: Metric,
     tolerance: Tolerance,
-    index: tuple[Compressed, Doubles, Ranks, np.uint32],
+    index: tuple[Integers, Floats, Doubles, Ranks, np.uint16],
     queries: Compressed,
-    slots: Rows,
+    spans: Rows,
     cuts: Doubles,
     first_query: int,
     scratch: tuple[Doubles, Doubles, Doubles, Rows],
@@ -101,27 +97,30 @@ def list_candidates(
 ) -> tuple[int, int]:
     """List the pairs whose total may be within the query's cut, and among its k least if k is not 0.
 
-    `slots` says which list of postings belongs to each stored value of the queries. Returns the number
-    of pairs and the query to go on from.
+    `spans` says which postings belong to each stored value of the queries. Cosine needs no totals, as all are ½.
+    Returns the number of pairs and the query to go on from.
     """
-    postings, totals, ranks, rank_limit = index
+    rows, values, totals, ranks, rank_limit = index
     overlaps, lower_bounds, upper_bounds, held = scratch
     k, count, work = len(held), 0, 0
     for query in range(first_query, len(cuts)):
-        if count + len(totals) > len(pairs) or work > 2**22:
+        if count + len(ranks) > len(pairs) or work > 2**22:
             return count, query
-        for row in range(0, len(totals), WIDTH):
+        for row in range(0, len(ranks), WIDTH):
             store(overlaps, row, splat(-0.0, WIDTH))  # the sign tells "nothing added" from "adds up to 0"
         for at in range(queries.starts[query], queries.starts[query + 1]):
-            _add_overlaps(metric, postings, slots[at], queries.places[at], queries.values[at], overlaps)
-            work += postings.starts[slots[at] + 1] - postings.starts[slots[at]]
-        work += len(totals)
+            start, stop = spans[at, 0], spans[at, 1]
+            _add_overlaps(
+                metric, rows[start:stop], values[start:stop], queries.places[at], queries.values[at], overlaps
+            )
+            work += stop - start
+        work += len(ranks)
         for slot in range(k):
             upper_bounds[slot], held[slot] = math.inf, VACANT
 
         own, cut, found, disjoint = _own_total(metric, queries, query), cuts[query], 0, 0
-        for first in range(0, len(totals), WIDTH):
-            both = load(totals, first, WIDTH) + own
+        for first in range(0, len(ranks), WIDTH):
+            both = (splat(0.5, WIDTH) if metric.kind == COSINE else load(totals, first, WIDTH)) + own
             total = both - load(overlaps, first, WIDTH)
             doubt = (absolute(total) + both) * tolerance.relative + tolerance.absolute
             # An overflow makes the bound NaN, which rules nothing out.

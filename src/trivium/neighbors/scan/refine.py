@@ -12,7 +12,6 @@ from trivium.neighbors.scan.answers import Answers
 from trivium.neighbors.scan.estimate import PLAIN_POWERS, shortlist
 from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.held import MOST_HELD, hold_back, list_held, lower_guesses, no_keys
-from trivium.neighbors.scan.measure import measure
 from trivium.neighbors.scan.space import Space
 
 
@@ -21,6 +20,7 @@ class Measurer:
 
     def __init__(self, space: Space, queries: Floats, answers: Answers) -> None:
         self._space, self._answers, self.queries = space, answers, space.embed(queries)
+        self.k = answers.k
         #: The pairs that can be measured in well under a second.
         self.batch = min(2**15, 2 ** (25 if space.metric.p in PLAIN_POWERS else 22) // queries.shape[1] + 1)
 
@@ -32,9 +32,7 @@ class Measurer:
         yield from ()
 
     def _measure(self, pairs: Pairs) -> None:
-        space, measured = self._space, np.empty(len(pairs))
-        measure(space.metric, space.points, space.lengths, self.queries, pairs, measured)
-        self._answers.add(pairs, measured)
+        self._answers.add(pairs, self._space.distances(self.queries, pairs))
 
 
 class Refiner(Measurer):
@@ -65,7 +63,7 @@ class Refiner(Measurer):
 
         That share holds few of the k nearest, so the kth will be nearer than one of the first few so far.
         """
-        expected = (self._answers.k - 1) * share
+        expected = (self.k - 1) * share
         rank = math.ceil(expected + 2.5 * math.sqrt(expected * (1 - share)) + 1)
         if rank < self._n_held:
             lower_guesses(rank, self._space.row_mask, self._margin, self._keys, np.full(4096, -1), self._guesses)
@@ -83,7 +81,7 @@ class Refiner(Measurer):
             kept = hold_back(self._n_held, space.row_mask, margin, pairs[:near], estimates, cuts, self._keys)
         if kept:
             self._measure(pairs[:kept])
-        if kept and self._answers.k:  # where nothing is held, as at extreme magnitudes, only this lowers the cuts
+        if kept and self.k:  # where nothing is held, as at extreme magnitudes, only this lowers the cuts
             np.minimum(cuts, space.cuts(self._answers.radii, margin), out=cuts)
 
     def finish(self) -> Iterator[None]:

@@ -14,7 +14,8 @@ from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, HAVERSINE, Metric
 from trivium.neighbors.scan.estimate import PLAIN_POWERS, POWER_ERROR
-from trivium.neighbors.scan.measure import measure_lengths
+from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.measure import measure, measure_lengths
 
 NO_LENGTHS: Doubles = frozen(np.empty((0, 2)))
 
@@ -25,8 +26,8 @@ Margin: TypeAlias = tuple[float, float]
 
 def has_bounds(metric: Metric) -> bool:
     """Whether an Lp distance is sure to be near its value in exact arithmetic; weights of 1e300 can undo that."""
-    exponents = np.log2(metric.weights[metric.weights > 0])
-    return metric.p >= 2**-10 and bool((abs(exponents) <= 64 * min(metric.p, 1)).all())
+    largest_exponent = abs(np.log2(metric.weights[metric.weights > 0])).max(initial=0) if len(metric.weights) else 0
+    return metric.p >= 2**-10 and bool(largest_exponent <= 64 * min(metric.p, 1))
 
 
 def _lengths(points: Floats, n_jobs: int | None) -> Doubles:
@@ -43,7 +44,10 @@ def _unit_vectors(points: Floats, lengths: Doubles) -> Doubles:
 
 class Space:
     def __init__(self, points: Floats, metric: Metric, n_jobs: int | None) -> None:
-        self.metric, self.points = metric, metric.embed(points)
+        self.metric, self._given = metric, points
+        #: Unit vectors for haversine, in the data's own precision. That is enough for the first two stages.
+        self.points: Floats = frozen(metric.embed(points).astype(points.dtype, copy=False))
+        self._is_rounded = metric.kind == HAVERSINE and points.dtype == np.float32
         self.lengths = _lengths(points, n_jobs) if metric.kind == COSINE else NO_LENGTHS
         self.is_normed = metric.kind != HAMMING and has_bounds(metric)
         n_columns = self.points.shape[1]
@@ -56,6 +60,7 @@ class Space:
         #: The grid measures in the norm of this power, which is at most `norm_ratio` times the Lp norm.
         self.power = 2 if metric.p >= 2 else 1
         self.norm_ratio = n_columns ** max(0, 1 / self.power - 1 / metric.p)
+        self._margins = {4: self._margin(2.0**-24), 8: self._margin(2.0**-53)}
 
     def coordinates(self, rows: Rows) -> Doubles:
         points = self.points[rows].astype(np.float64)
@@ -67,14 +72,28 @@ class Space:
             embedded = _unit_vectors(embedded, _lengths(frozen(embedded), 1))
         return frozen(embedded)
 
+    def distances(self, queries: Doubles, pairs: Pairs) -> Doubles:
+        """By the definition, from embedded queries."""
+        points, measured = self.points, np.empty(len(pairs))
+        if self._is_rounded:
+            points = self.metric.embed(self._given[pairs[:, 1]])
+            pairs = np.column_stack([pairs[:, 0], np.arange(len(pairs))])
+        measure(self.metric, points, self.lengths, queries, pairs, measured)
+        return measured
+
     def margin(self, dtype: np.dtype) -> Margin:
         """The margin for estimates made in this precision."""
-        unit, n_columns = float(np.finfo(dtype).eps) / 2, self.points.shape[1]
+        return self._margins[dtype.itemsize]
+
+    def _margin(self, unit: float) -> Margin:
+        n_columns = self.points.shape[1]
         relative = (n_columns / 32 + 24) * unit + (n_columns + 1024) * 2.0**-53 / min(self.metric.p, 1)
         relative += self.row_mask * 2.0**-52
         if self.metric.p not in PLAIN_POWERS:
             relative += POWER_ERROR / min(self.metric.p, 1)
         absolute = 4 * unit + (n_columns + 16) * 2.0**-52 if self.metric.kind == COSINE else 2.0**-1022
+        if self._is_rounded:
+            absolute = 4 * 2.0**-24
         return 1 + 3 * relative, 3 * absolute
 
     def cuts(self, radii: Doubles, margin: Margin) -> Doubles:

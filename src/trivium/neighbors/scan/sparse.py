@@ -34,6 +34,11 @@ def _arrays(matrix: Any) -> Compressed:
     return Compressed(frozen(matrix.indptr), frozen(matrix.indices), frozen(matrix.data))
 
 
+def _compact_copy(matrix: Any) -> Any:
+    kind = sparse.get_index_dtype(maxval=max(*matrix.shape, matrix.nnz))
+    return sparse.csr_array((matrix.data.copy(), matrix.indices.astype(kind), matrix.indptr.astype(kind)), matrix.shape)
+
+
 def _longest_row(matrix: Compressed) -> int:
     return int(np.diff(matrix.starts).max())
 
@@ -58,6 +63,30 @@ def _tolerance(metric: Metric, n_columns: int, dtype: np.dtype) -> Tolerance | N
     return Tolerance(relative, 2.0**-exponent, 2.0**exponent) if relative < 2**-4 else None
 
 
+class _Postings:
+    """The points' rows and values, column by column."""
+
+    def __init__(self, points: Compressed, n_columns: int) -> None:
+        n_rows = len(points.starts) - 1
+        # Hashed features can have far more columns than values. Then each value keeps its column instead.
+        self._has_starts = n_columns <= len(points.values)
+        if self._has_starts:
+            self._columns, self.rows, self.values = _arrays(sparse.csr_array(points[::-1], (n_rows, n_columns)).tocsc())
+        else:
+            order = points.places.argsort(kind="stable")
+            rows = np.arange(n_rows, dtype=sparse.get_index_dtype(maxval=n_rows)).repeat(np.diff(points.starts))
+            self._columns, self.rows, self.values = (
+                frozen(each[order]) for each in (points.places, rows, points.values)
+            )
+
+    def spans(self, columns: Rows) -> Rows:
+        """Where each of these columns starts and stops."""
+        if self._has_starts:
+            return np.column_stack([self._columns[columns], self._columns[columns + 1]]).astype(np.intp)
+        columns = columns.astype(self._columns.dtype)  # or NumPy would convert the long array
+        return np.column_stack([self._columns.searchsorted(columns, side) for side in ("left", "right")])
+
+
 class SparseIndex(Scan):
     """An `Index` of CSR points, for Lp, cosine and Hamming distances."""
 
@@ -68,7 +97,7 @@ class SparseIndex(Scan):
         super().__init__(n_columns, metric)
         if not all_finite(points.data):
             require_finite(points)
-        self._points = sparse.csr_array(points, copy=True)
+        self._points = _compact_copy(points)
         self._rows = rows = _arrays(self._points)
         self._longest = _longest_row(rows)
         words = np.hstack([array[:, None].view(np.uint32) for array in (rows.places, rows.values)])
@@ -79,31 +108,20 @@ class SparseIndex(Scan):
         values, self._lengths = _unit_values(rows) if metric.kind == COSINE else (rows.values, NO_LENGTHS)
         self._tolerance = _tolerance(self._metric, n_columns, points.dtype)
         if self._tolerance:
-            self._totals = np.zeros(padded)
+            self._totals = np.zeros(0 if metric.kind == COSINE else padded)
             block = max(1, _VALUES_PER_CALL // (self._longest + 1))
+            n_totals = min(n_rows, len(self._totals))
             map_blocks(
-                lambda start, stop: own_totals(self._metric, rows, start, stop, self._totals), n_rows, block, n_jobs
+                lambda start, stop: own_totals(self._metric, rows, start, stop, self._totals), n_totals, block, n_jobs
             )
-            # Hashed features can have far more columns than values; then only the used ones get a list.
-            self._used = np.unique(rows.places) if n_columns > len(values) // 4 else None
-            n_lists = n_columns if self._used is None else len(self._used) + 1
             with np.errstate(under="ignore"):
-                stored = values.astype(points.dtype, copy=False), self._slots(rows.places), rows.starts
-            self._postings = _arrays(sparse.csr_array(stored, shape=(n_rows, n_lists)).tocsc())
+                self._postings = _Postings(rows._replace(values=values.astype(points.dtype, copy=False)), n_columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SparseIndex, (self._points, self._metric)
 
     def points(self) -> Any:
         return sparse.csr_array(self._rows[::-1], shape=self._points.shape)
-
-    def _slots(self, columns: Any) -> Any:
-        """Each column's list of postings. Columns that no point uses share the last, which is empty."""
-        if self._used is None:
-            return columns
-        slots = self._used.searchsorted(columns)
-        slots[np.append(self._used, -1)[slots] != columns] = len(self._used)
-        return slots.astype(columns.dtype)
 
     def _block_size(self, n_queries: int, n_jobs: int | None) -> int:
         return min(1024, max(8, 2**22 // len(self._ranks)))
@@ -126,16 +144,16 @@ class SparseIndex(Scan):
                 yield
 
     def _candidates(self, queries: Compressed, answers: Answers) -> Iterator[Pairs]:
-        metric, tolerance, n_rows, k = self._metric, self._tolerance, len(self._totals), answers.k
+        metric, tolerance, n_rows, k = self._metric, self._tolerance, len(self._ranks), answers.k
         assert tolerance is not None
         with np.errstate(over="ignore", under="ignore"):
             radii = np.maximum(answers.radii, 0)
             cuts = radii**metric.p if metric.kind == LP else radii * (self._n_columns if metric.kind == HAMMING else 1)
         cuts[cuts > tolerance.largest] = math.inf
-        index = self._postings, self._totals, self._ranks, rank_limit(k)
+        index = self._postings.rows, self._postings.values, self._totals, self._ranks, rank_limit(k)
         scratch = np.empty(n_rows), np.empty(n_rows), np.empty(k), np.empty(k, np.intp)
-        slots: Rows = frozen(self._slots(queries.places))
+        spans = self._postings.spans(queries.places)
         pairs, query = np.empty((n_rows + 2**14, 2), np.intp), 0
         while query < len(cuts):
-            count, query = list_candidates(metric, tolerance, index, queries, slots, cuts, query, scratch, pairs)
+            count, query = list_candidates(metric, tolerance, index, queries, spans, cuts, query, scratch, pairs)
             yield pairs[:count]

@@ -1,0 +1,68 @@
+"""A whole Euclidean search in one call, for work too small to repay a grid: the second stage, and then the third."""
+
+import math
+
+import numpy as np
+
+from trivium._inputs.arrays import Doubles, Floats, Integers
+from trivium._runtime.compile import helper, kernel
+from trivium._runtime.hints import keep_rolled, signed, unsigned
+from trivium._runtime.lanes import bits, load, lowest_bit
+from trivium.neighbors.distances import lp_distance
+from trivium.neighbors.index import Rows
+from trivium.neighbors.metrics import LP, Metric
+from trivium.neighbors.scan.estimate import sound_sums, sum_of_squares
+from trivium.neighbors.scan.heaps import VACANT, keep_if_nearer, sort_heap
+from trivium.neighbors.scan.selection import WIDTH, above_k_least
+
+#: The key of the places after the last point. It is above that of infinity.
+_PADDING = 2**32 - 1
+
+
+def key_space(n_points: int) -> Integers:
+    return np.empty((2, n_points + -n_points % WIDTH), np.uint32)
+
+
+@helper
+def _key(total: float) -> int:
+    """The high half of a float64, which is in the same order as the whole."""
+    return signed(np.float64(total).view(np.int64) >> 32)
+
+
+@helper
+def _cut(keys: Integers, k: int, factor: float, query: Floats) -> int:
+    """A point whose key is above this is farther than k others."""
+    smallest, largest = sound_sums(query)
+    kth = min(above_k_least(keys[0], k, keys[1]) + 1, _key(math.inf))
+    total = max(np.int64(kth << 32).view(np.float64), smallest) * factor * factor
+    return _key(total if total < largest else math.inf)
+
+
+@kernel
+def search_directly(
+    points: Floats, queries: Floats, factor: float, keys: Integers, distances: Doubles, rows: Rows
+) -> bool:
+    """Returns whether the queries were finite. They are at least as precise as the points. `factor` is the margin's."""
+    absent, k = distances[0, :0], rows.shape[1]
+    metric = Metric(LP, 2.0, absent, absent)
+    for row in range(len(points), keys.shape[1]):
+        keep_rolled()
+        keys[0, row] = _PADDING
+    for number in range(len(queries)):
+        query, found, found_rows = queries[number], distances[number], rows[number]
+        if sum_of_squares(query, query) != 0:
+            return False
+        for row in range(len(points)):
+            keys[0, row] = _key(sum_of_squares(points[row], query))
+        cut = _cut(keys, k, factor, query)
+        for slot in range(k):
+            keep_rolled()
+            found[slot], found_rows[slot] = math.inf, VACANT
+        for first in range(0, len(points), WIDTH):
+            near = bits(load(keys, first, WIDTH) <= cut)
+            while near:
+                row = first + lowest_bit(near)
+                keep_if_nearer(found, found_rows, lp_distance(metric, points[unsigned(row)], 0, 1, query), row)
+                near &= near - 1
+        sort_heap(found, found_rows)
+    return True
