@@ -92,7 +92,12 @@ def choose_k() -> Race:
 def fit_and_predict(data: Data, name: str = "KNeighborsClassifier", **options: Any) -> Race:
     X, y, queries = split(data)
     y = y.astype(float) if "Regressor" in name else y
-    return against_libraries(name, lambda kind: lambda: kind(**options).fit(X, y).predict(queries), mostly_agree)
+
+    @np.errstate(invalid="ignore")  # scikit-learn's Mahalanobis tree takes roots of negative numbers on two threads
+    def job(kind: Any) -> Any:
+        return kind(**options).fit(X, y).predict(queries)
+
+    return against_libraries(name, lambda kind: partial(job, kind), mostly_agree)
 
 
 def one_row(data: Data, name: str = "KNeighborsClassifier", **options: Any) -> Race:

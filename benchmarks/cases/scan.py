@@ -170,5 +170,8 @@ CASES = [
     case("other size: one query, 100k × 128", partial(MEDIUM, 1)),
     case("other size: one query, 1k × 32", partial(normal, 1000, 32, 1)),
     case("other size: fit and query, 2k × 32, 500 queries", partial(normal, 2000, 32, 500), with_fit=True),
+    case("other size: k = 1,000, 20k × 32", partial(normal, 20_000, 32, 200), k=1000),
+    case("other size: 100 × 64, 20,000 queries", partial(normal, 100, 64, 20_000)),
+    case("other size: fit and query, 100 × 5,000, 50 queries", partial(normal, 100, 5000, 50), with_fit=True),
     Case("radius, 100k × 32, 1,000 queries", within),
 ]

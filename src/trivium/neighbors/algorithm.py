@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from trivium._inputs.arrays import Doubles, Floats, kernel_floats, require_finite
+from trivium._inputs.arrays import Doubles, Floats, kernel_floats
 from trivium._inputs.parameters import one_of
-from trivium.neighbors.costs import FEW_ROWS, most_measured, scan_cost, tree_cost
+from trivium.neighbors.costs import most_measured, scan_cost, tree_cost
 from trivium.neighbors.index import Index, Neighborhoods, Rows
 from trivium.neighbors.metric_names import Measure
 from trivium.neighbors.metrics import EUCLIDEAN, Metric
@@ -26,7 +26,11 @@ _SMALLEST_SAMPLE, _SAMPLE_GROWTH = 128, 8
 _LEAST_GROWTH = 1.3
 #: A near tie in a batch goes to the tree, which answers a single row several times sooner.
 _TREE_FAVOUR = 1.2
-_FEW_VALUES = 2**17
+_FEW_ROWS, _FEW_VALUES = 512, 2**17
+#: The nanoseconds of scanning after which a choice is worth making: a fixed part, and a part for each coordinate.
+_PATIENCE, _PATIENCE_PER_VALUE = 2e6, 6
+#: A search costs about as much as this many queries, whatever its size.
+_QUERIES_PER_SEARCH = 8
 
 
 class Hints(NamedTuple):
@@ -53,15 +57,14 @@ def build_index(points: Any, measure: Measure, hints: Hints) -> Index:
     if hints.algorithm != "auto":
         return TreeIndex(points, metric)
     hints = hints._replace(k=min(hints.k, len(points)))
-    is_small = len(points) < FEW_ROWS or (points.size <= _FEW_VALUES and not _tree_must_win(points, metric, hints.k))
-    return (
-        ScanAtFirst(points, metric, hints)
-        if is_small and ScanAtFirst.allowance > 0
-        else faster_index(points, metric, hints)
-    )
+    must_win = _tree_must_win(points, metric, hints.k)
+    is_small = len(points) < _FEW_ROWS or (points.size <= _FEW_VALUES and not must_win)
+    if must_win and not (is_small and ScanAtFirst.allowance > 0):
+        return TreeIndex(points, metric)
+    return ScanAtFirst(points, metric, hints, is_small)
 
 
-def faster_index(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | ScanIndex:
+def _faster_tree(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | None:
     """The tree if it prunes these points well enough to beat the scan.
 
     Trees of ever larger samples are tried, so data that no tree can prune is found out before the full one is built.
@@ -76,15 +79,11 @@ def faster_index(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | Sc
 
     for size in _sample_sizes(len(points), hints.k):
         sample = kernel_floats(points[rng.choice(len(points), size + n_probes, replace=False)])
-        if not np.isfinite(sample).all():
-            require_finite(points)
         if _LEAST_GROWTH * cost(TreeIndex(sample[n_probes:], metric), sample[:n_probes], hints.k) > to_beat:
-            return ScanIndex(points, metric, hints.n_jobs)
+            return None
     tree, probes = TreeIndex(points, metric), kernel_floats(points[rng.integers(len(points), size=n_probes)])
-    if cost(tree, probes, min(hints.k + 1, len(points))) < to_beat:  # one more, as each probe finds itself
-        return tree
-    del tree  # so that the two are never held at once
-    return ScanIndex(points, metric, hints.n_jobs)
+    # One more, as each probe finds itself.
+    return tree if cost(tree, probes, min(hints.k + 1, len(points))) < to_beat else None
 
 
 def _tree_must_win(points: Floats, metric: Metric, k: int) -> bool:
@@ -97,35 +96,40 @@ def _sample_sizes(n_rows: int, k: int) -> list[int]:
 
 
 class ScanAtFirst:
-    """An `Index` of a small data set that puts off the choice.
+    """An `Index` that puts off the choice, and scans until that has cost more than trying a tree would.
 
-    The tree's kernels take longer to load, let alone to compile, than a small script spends searching.
+    Besides, the tree's kernels take longer to load, let alone to compile, than a small script spends searching.
     So a process scans small sets until that has cost it about as much as loading them would.
     """
 
     #: The nanoseconds of scanning that this process has left. It needs no lock: every index gives the same answers,
-    #: so a race can only lose an update or build an index twice.
+    #: so a race can only lose an update or build a tree twice.
     allowance = 5e7
 
-    def __init__(self, points: Floats, metric: Metric, hints: Hints) -> None:
-        self._metric, self._hints, self._chosen = metric, hints, False
+    def __init__(self, points: Floats, metric: Metric, hints: Hints, is_small: bool) -> None:
+        self._metric, self._hints, self._is_small, self._chosen = metric, hints, is_small, False
+        self._patience = _PATIENCE + _PATIENCE_PER_VALUE * points.size
+        self._query_cost = scan_cost(points, metric, hints.k)
         self._index: Index = ScanIndex(points, metric, hints.n_jobs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ScanAtFirst, (self.points(), self._metric, self._hints)
+        return ScanAtFirst, (self.points(), self._metric, self._hints, self._is_small)
 
     def points(self) -> Floats:
         return kernel_floats(self._index.points())
 
     def nearest(self, queries: Floats, k: int, n_jobs: int | None) -> tuple[Doubles, Rows]:
-        return self._serving(len(queries), k).nearest(queries, k, n_jobs)
+        return self._serving(len(queries)).nearest(queries, k, n_jobs)
 
     def within(self, queries: Floats, radii: Doubles, n_jobs: int | None, *, with_distances: bool) -> Neighborhoods:
-        return self._serving(len(queries), self._hints.k).within(queries, radii, n_jobs, with_distances=with_distances)
+        return self._serving(len(queries)).within(queries, radii, n_jobs, with_distances=with_distances)
 
-    def _serving(self, n_queries: int, k: int) -> Index:
+    def _serving(self, n_queries: int) -> Index:
         if not self._chosen:
-            ScanAtFirst.allowance -= n_queries * scan_cost(self._index.points(), self._metric, k)
-            if ScanAtFirst.allowance <= 0:
-                self._index, self._chosen = faster_index(self.points(), self._metric, self._hints), True
+            cost = (n_queries + _QUERIES_PER_SEARCH) * self._query_cost
+            self._patience -= cost
+            ScanAtFirst.allowance -= cost
+            if self._patience <= 0 and (ScanAtFirst.allowance <= 0 or not self._is_small):
+                self._chosen = True  # other threads go on scanning meanwhile
+                self._index = _faster_tree(self.points(), self._metric, self._hints) or self._index
         return self._index

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from trivium._inputs.arrays import Floats
 from trivium.neighbors.metrics import Metric
-
-#: Below this many rows the scan has no integer filter, and so little to compile.
-FEW_ROWS = 512
+from trivium.neighbors.scan.index import LEAST_GRID_VALUES
+from trivium.neighbors.tree.layout import FEW_COLUMNS
 
 _CACHE_BYTES = 2**24
 
@@ -27,31 +26,35 @@ class _PerValue(NamedTuple):
 
 _BY_EXPONENT = {
     1: _PerValue(0.02, 3.5, 0.28, 7),
-    2: _PerValue(0.009, 2.2, 0.22, 3.6),
+    2: _PerValue(0.009, 1.0, 0.22, 3.6),
     math.inf: _PerValue(0.35, 4.6, 0.28, 8),
 }
 _OTHER_EXPONENTS = _PerValue(0.035, 150, 0.6, 110)
 #: For one coordinate of a point that is measured by the definition, with an exponent that needs `pow`.
 _POWER = 16
+#: After so many points, a Euclidean search of a wide tree goes on in its 16-bit copy.
+_UNSIFTED = 600
 
 
 def scan_cost(points: Floats, metric: Metric, k: int) -> float:
     (n_rows, n_columns), each = points.shape, _BY_EXPONENT.get(metric.p, _OTHER_EXPONENTS)
-    if n_rows >= FEW_ROWS:
-        look = 0.12 + n_columns * each.scan_looks
-    else:
-        look = 20 + n_columns * max(0.15, each.scan_looks) if metric.p in _BY_EXPONENT else 60 + n_columns
-    return 2200 + n_rows * look + k * (25 * math.log2(n_rows) + n_columns * each.scan_keeps)
+    look = 0.15 + n_columns * each.scan_looks
+    if points.size < LEAST_GRID_VALUES:
+        look = 2 + n_columns * 0.15 if metric.is_euclidean else 20 + n_columns * max(0.15, each.scan_looks)
+    return 700 + n_rows * look + k * (15 * math.log2(n_rows) + min(k, 200) + n_columns * each.scan_keeps)
 
 
 def tree_cost(points: Floats, metric: Metric, k: int, measured: float) -> float:
     """`measured` is the number of points that the search looks at."""
     n_columns, each = points.shape[1], _BY_EXPONENT.get(metric.p, _OTHER_EXPONENTS)
-    look = each.tree_looks + 0.35 * min(1, points.nbytes / _CACHE_BYTES)
+    uncached = min(1, points.nbytes / _CACHE_BYTES)
+    look = each.tree_looks + 0.35 * uncached
+    sifted = max(0, measured - _UNSIFTED) if metric.is_euclidean and n_columns > FEW_COLUMNS else 0
     if 1 < metric.p < 2:  # with more columns, the tree's cheap bound spares ever fewer points the definition
         look += min(_POWER, n_columns**2 / 64)
     kept_for_a_while = k * math.log2(1 + measured / k) / 5
-    return measured * (2 + n_columns * look) + kept_for_a_while * (15 + n_columns * each.tree_keeps)
+    looking = (measured - sifted) * (2 + n_columns * look) + sifted * (0.4 + n_columns * (0.07 + 0.12 * uncached))
+    return looking + kept_for_a_while * (15 + n_columns * each.tree_keeps)
 
 
 def most_measured(points: Floats, metric: Metric, k: int) -> float:

@@ -1,20 +1,30 @@
 """Putting neighbourhoods in order."""
 
+import numpy as np
+
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._runtime.compile import kernel
+from trivium._runtime.hints import keep_rolled, unsigned
+from trivium.neighbors.tree.sorting import RUN, insert, make_keys_distinct, merge_runs, order_by_key, pool_in
 
 
 @kernel
-def sort_by_distance(offsets: Integers, rows: Integers, distances: Doubles) -> None:
-    """Order each neighbourhood by (distance, row), with Shell's sort, which needs no scratch."""
+def sort_by_distance(offsets: Integers, rows: Integers, distances: Doubles, space: Doubles, spare: Integers) -> None:
+    """Order each neighbourhood by (distance, row). `space` and `spare` are scratch for the largest."""
+    pool = pool_in(space)
     for query in range(len(offsets) - 1):
-        start, stop = offsets[query], offsets[query + 1]
-        gap = stop - start
-        while gap > 1:
-            gap = max(1, gap * 5 // 11 - 1)
-            for item in range(start + gap, stop):
-                at, distance, row = item, distances[item], rows[item]
-                while at - gap >= start and (distance, row) < (distances[at - gap], rows[at - gap]):
-                    distances[at], rows[at] = distances[at - gap], rows[at - gap]
-                    at -= gap
-                distances[at], rows[at] = distance, row
+        own_rows, own = rows[offsets[query] : offsets[query + 1]], distances[offsets[query] : offsets[query + 1]]
+        for at in range(len(own)):
+            keep_rolled()
+            pool.keys[at], pool.slots[at], spare[at] = np.float32(own[at]).view(np.int32), at, own_rows[at]
+        for start in range(0, len(own), RUN):
+            count = min(RUN, len(own) - start)
+            make_keys_distinct(pool, start, count)
+            order_by_key(pool, start, count)
+            for at in range(count):
+                slot = pool.spare_slots[at]
+                insert(pool, start, start + at, own[unsigned(slot)], slot, spare)
+        merge_runs(pool, len(own), spare)
+        for at in range(len(own)):
+            keep_rolled()
+            own[at], own_rows[at] = pool.values[at], spare[unsigned(pool.slots[at])]

@@ -11,6 +11,7 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Neighborhoods, Rows
 from trivium.neighbors.neighborhood_kernels import sort_by_distance
+from trivium.neighbors.tree.sorting import pool_space
 
 _SORTED_AT_ONCE = 1 << 16
 
@@ -60,7 +61,8 @@ def sort_nearest_first(found: Neighborhoods, n_jobs: int | None) -> Neighborhood
 
     def sort(start: int, stop: int) -> None:
         block = offsets[start : stop + 1]
-        sort_by_distance(block, found.indices, distances_of(found))
+        largest = int((block[1:] - block[:-1]).max())
+        sort_by_distance(block, found.indices, distances_of(found), pool_space(largest), np.empty(largest, np.intp))
 
     map_blocks(sort, n_queries, 1 + _SORTED_AT_ONCE * n_queries // (1 + len(found.indices)), n_jobs)
     return found

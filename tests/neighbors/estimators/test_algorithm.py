@@ -34,15 +34,22 @@ def trees_built(monkeypatch):
     ("n_columns", "n_dimensions", "expected"), [(3, 3, TreeIndex), (14, 14, ScanIndex), (40, 2, TreeIndex)]
 )
 def test_auto_goes_by_how_well_the_tree_prunes(n_columns, n_dimensions, expected):
-    assert type(NearestNeighbors().fit(spanning(20_000, n_columns, n_dimensions))._search.index) is expected
+    X = spanning(20_000, n_columns, n_dimensions)
+    index = NearestNeighbors().fit(X)._search.index
+    index.nearest(X[:2000], 5, None)
+    assert type(index._index if isinstance(index, ScanAtFirst) else index) is expected
 
 
 def test_no_full_tree_is_built_for_data_that_cannot_be_pruned(trees_built):
-    NearestNeighbors().fit(spanning(20_000, 64, 64))
+    X = spanning(20_000, 64, 64)
+    search = NearestNeighbors().fit(X)
+    search.kneighbors(X[:10])
+    assert trees_built == []
+    search.kneighbors(X[:1000])
     assert 0 < sum(trees_built) < 3000
 
 
-def test_a_bad_value_in_a_sample_is_named_by_its_own_row():
+def test_a_bad_value_is_named_by_its_own_row():
     X = spanning(20_000, 14, 14)
     X[5000:, 3] = np.nan
     with pytest.raises(ValueError, match="row 5000, column 3"):
@@ -66,9 +73,9 @@ def test_threads_agree_while_the_scan_gives_way_to_the_tree(monkeypatch):
     X = spanning(150, 4, 4)
     search = NearestNeighbors().fit(X)
     with ThreadPoolExecutor(8) as pool:
-        answers = list(pool.map(search.kneighbors, [X] * 40))
+        answers = list(pool.map(search.kneighbors, [X] * 200))
     assert ScanAtFirst.allowance < 0
-    assert_array_equal(answers, [NearestNeighbors(algorithm="brute").fit(X).kneighbors(X)] * 40)
+    assert_array_equal(answers, [NearestNeighbors(algorithm="brute").fit(X).kneighbors(X)] * 200)
 
 
 @pytest.mark.parametrize("options", [{"p": 0.5}, {"metric": "cosine"}, {"metric": "canberra"}])

@@ -20,7 +20,7 @@ from trivium.neighbors.scan.index import ScanIndex
 def grid_from_512_rows(monkeypatch):
     """Left alone, small searches would never reach the grid, and a survey would take all of their points."""
     monkeypatch.setattr(ScanIndex, "_saved_by_grid", lambda self, *_: 1e12 * (len(self.points()) >= 512))
-    monkeypatch.setattr("trivium.neighbors.scan.index._LEAST_GRID_VALUES", 0)
+    monkeypatch.setattr("trivium.neighbors.scan.index.LEAST_GRID_VALUES", 0)
     monkeypatch.setattr("trivium.neighbors.scan.passes.MOST_SURVEYED_CHUNKS", 3)
 
 
@@ -159,7 +159,7 @@ def test_neither_batch_nor_threads_change_an_answer():
     np.testing.assert_array_equal(inside.indices.reshape(-1, 5), np.sort(expected[1]))
 
 
-@pytest.mark.parametrize("k", [1024, 1025, 5000])
+@pytest.mark.parametrize("k", [134, 135, 5000])
 def test_large_k(k):
     points, queries = normal(5000, 6), normal(60, 6, seed=1)
     np.testing.assert_array_equal(

@@ -14,6 +14,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, aligned_zeros, kernel_floats, require_finite
 from trivium._runtime.compile import frozen
+from trivium._runtime.pinned import pinned
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.index import Neighborhoods, Rows
 from trivium.neighbors.metrics import Metric
@@ -26,8 +27,8 @@ from trivium.neighbors.scan.space import Space
 from trivium.neighbors.scan.sums import CHUNK, GROUP
 from trivium.neighbors.scan.sweep import every_pair
 
-#: Fewer points than this do not repay a grid, or the time that its kernels take to compile.
-_LEAST_GRID_VALUES = 2**12
+#: Fewer coordinates than this do not repay a grid, or the time that its kernels take to compile.
+LEAST_GRID_VALUES = 2**12
 
 #: A direct search keeps a key for each point, and cannot be interrupted in the middle of a query.
 _MOST_DIRECT_ROWS, _MOST_DIRECT_VALUES = 2**20, 2**27
@@ -70,7 +71,7 @@ class ScanIndex(Scan):
         #: Nanoseconds: for a query without a grid, for one with it, and those still to be lost before it is built.
         self._plain_cost = n_rows * (2 + self._points[0].nbytes / 50)
         self._swept_cost = 700 + n_rows * (0.15 + n_columns / 120)
-        self._patience = 300_000 + n_rows * (30 + 1.5 * n_columns) if points.size >= _LEAST_GRID_VALUES else math.inf
+        self._patience = 300_000 + n_rows * (30 + 1.5 * n_columns) if points.size >= LEAST_GRID_VALUES else math.inf
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ScanIndex, (self._points, self._metric)  # the grid's layout depends on the processor
@@ -87,13 +88,18 @@ class ScanIndex(Scan):
         queries = kernel_floats(queries if queries.dtype == points.dtype else queries.astype(np.float64, copy=False))
         distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
         factor = self._space.margin(queries.dtype)[0]
+        kernel = pinned(search_directly, (points.itemsize, queries.itemsize))
 
         def search(start: int, stop: int) -> bool:
             outputs = distances[start:stop], rows[start:stop]
-            return search_directly(points, queries[start:stop], factor, key_space(len(points)), *outputs)
+            return kernel(points, queries[start:stop], factor, key_space(len(points)), *outputs)
 
         block = 1 + int(_THREAD_WORK / (self._plain_cost + k * (60 + self._n_columns)))
-        if not all(map_blocks(search, len(queries), block, n_jobs, paced=True)):
+        if len(queries) <= block:
+            finite = kernel(points, queries, factor, key_space(len(points)), distances, rows)
+        else:
+            finite = all(map_blocks(search, len(queries), block, n_jobs, paced=True))
+        if not finite:
             require_finite(queries)
         return distances, rows
 

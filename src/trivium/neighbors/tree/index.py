@@ -44,5 +44,7 @@ class TreeIndex:
         """How many points a search for the nearest k looks at, on average: the fewer, the better the tree prunes."""
         out = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
         (tree,), wanted = self._forest.trees, Wanted(math.inf, 1.0, 0, False)
-        n_leaves = tree.nearest(embedded_queries(queries, self._metric), self._metric, wanted, *out, n_jobs=1)
+        n_leaves = tree.nearest(
+            embedded_queries(queries, self._metric), self._metric, wanted, *out, n_jobs=1, is_probe=True
+        )
         return LEAF * n_leaves / len(queries)

@@ -112,10 +112,18 @@ class Searcher:
         return map_blocks(lambda start, stop: task(plan[start:stop]), len(plan), first_block, n_jobs, paced=True)
 
     def nearest(
-        self, queries: Doubles, metric: Metric, wanted: Wanted, distances: Doubles, rows: Rows, n_jobs: int | None
+        self,
+        queries: Doubles,
+        metric: Metric,
+        wanted: Wanted,
+        distances: Doubles,
+        rows: Rows,
+        n_jobs: int | None,
+        *,
+        is_probe: bool = False,
     ) -> int:
-        """See `find_nearest`."""
-        gauge, coarse, variant = self._aids(metric, len(queries))
+        """See `find_nearest`. A probe has no coarse copy made, since the leaves that one sifts out are not counted."""
+        gauge, coarse, variant = self._aids(metric, 0 if is_probe else len(queries))
         tree, k = self.tree, rows.shape[1]
         fixed = _FIXED.get(len(tree.columns)) if gauge is None else None
 
