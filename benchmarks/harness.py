@@ -15,6 +15,7 @@ Call = Callable[[], Any]
 _SAMPLE_SECONDS = 0.02  # a quicker call is repeated until a sample lasts this long
 _CASE_SECONDS = 1.5
 _LEAST_ROUNDS, _MOST_ROUNDS = 3, 15
+_NAP_SECONDS, _MOST_NAPS = 0.01, 25
 _SLOW_SECONDS = 10  # a slower peer is timed once
 
 
@@ -64,7 +65,17 @@ def public_data(name: str) -> Path:
     return path
 
 
+def _wait_until_idle() -> None:
+    """BLAS and OpenMP threads spin for a while after a call, and would take a core from the next contender."""
+    for _ in range(_MOST_NAPS):
+        used = time.process_time()
+        time.sleep(_NAP_SECONDS)
+        if time.process_time() - used < _NAP_SECONDS / 4:
+            return
+
+
 def _timed(call: Call, repeats: int = 1) -> tuple[float, Any]:
+    _wait_until_idle()
     start = time.perf_counter()
     for _ in range(repeats):
         result = call()
