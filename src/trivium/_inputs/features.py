@@ -26,7 +26,7 @@ def check_features(
     """X as `kernel_floats` gives it, or as sound CSR. `reset` records its columns, else they are checked.
 
     Values are not looked at: kernels report NaN and infinity as they go, and `require_finite` then names the place.
-    `in_blocks` leaves an array in its own order and dtype, for a caller that reads it through `row_block`.
+    `in_blocks` is for a caller that keeps nothing of X, and reads an array through `row_block`: it may get X itself.
     `as_counts` spares the output of a text vectoriser a copy and a sort: int64 stays so, and the entries of a
     sparse row stay in any order, repeats included.
     """
@@ -44,7 +44,8 @@ def check_features(
         return numbers if in_blocks else row_block(numbers, 0, len(numbers), n_jobs=getattr(estimator, "n_jobs", None))
     if numbers.dtype not in dtypes:
         return canonical_csr(numbers, np.float64)
-    if as_counts and all(part.flags.c_contiguous for part in (numbers.data, numbers.indices, numbers.indptr)):
+    may_stay = as_counts or (in_blocks and numbers.has_canonical_format)
+    if may_stay and all(part.flags.c_contiguous for part in (numbers.data, numbers.indices, numbers.indptr)):
         return numbers
     return canonical_csr(numbers)
 
