@@ -228,3 +228,9 @@ def test_sms(public_data):
     messages = pl.read_csv(public_data("SMSSpamCollection"), separator="\t", has_header=False, quote_char=None)
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     assert cross_val_score(MixedNB(), messages[:, 1:], messages[:, 0], cv=folds).mean() >= 0.98
+
+
+def test_a_column_of_gaps_gets_its_kind_whatever_stands_beside_it():
+    numbers = pl.DataFrame({"empty": pl.Series([None] * 4, dtype=pl.Int64), "mass": [1.0, 2, 7, 8]})
+    for X in numbers, numbers.with_columns(island=pl.lit("Dream")):
+        assert MixedNB().fit(X, [0, 0, 1, 1]).kinds_["empty"] == "gaussian"

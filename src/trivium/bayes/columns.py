@@ -128,7 +128,7 @@ def _series_cells(key: Any, series: nw.Series[Any]) -> np.ndarray | Encoded:
     if holds_text(series):
         return _encode(key, *factorize_series(series))
     if (dtype.is_integer() or dtype == nw.Boolean) and (gaps := series.null_count()):
-        if dtype == nw.Boolean or gaps == len(series) or max(-series.min(), series.max()) > EXACT_INTEGERS:
+        if dtype == nw.Boolean or (gaps < len(series) and max(-series.min(), series.max()) > EXACT_INTEGERS):
             return _encode(key, *factorize_series(series))
         series = series.cast(nw.Float64)
     cells = series.to_numpy()
