@@ -61,9 +61,8 @@ def on_giveaways(rows: Rows, folds: Integers) -> Iterator[str]:
         values = (column if column.dtype.is_float() else column.rank("dense").cast(pl.Float64)).to_numpy()
         values, errors = np.fmin(values, np.finfo(float).max), 0  # a gap is a value past all others
         for train, test in splits:
-            errors += np.count_nonzero(
-                _by_nearest_value(values[train], rows.codes[train], values[test]) != rows.codes[test]
-            )
+            predicted = _by_nearest_value(values[train], rows.codes[train], values[test])
+            errors += int(np.count_nonzero(predicted != rows.codes[test]))
             if errors > allowed:
                 break
         else:

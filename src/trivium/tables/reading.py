@@ -208,7 +208,7 @@ def _short_strings(cells: pl.DataFrame, types: Mapping[str, CellType]) -> dict[s
     for column in cells if len(cells) <= _SHORT_ROWS else ():
         if types[column.name].kind == "string" and column.dtype == pl.String:
             alike.setdefault(types[column.name], []).append(column)
-    found = {}
+    found: dict[str, pl.Series] = {}
     for cell_type, columns in alike.items():
         values, _ = cell_type.parse(pl.concat(columns, rechunk=True))
         found |= {own.name: values.slice(at * len(own), len(own)).alias(own.name) for at, own in enumerate(columns)}
