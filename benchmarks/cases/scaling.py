@@ -53,21 +53,21 @@ def index_size(name, dtype):
     return Footprint(lambda: fit(X, y), 2.5 * X.nbytes + 16 * len(X), kept=True)
 
 
-def scan_size(X, size, metric):
-    model = functools.partial(trivium.NearestNeighbors, algorithm="brute", metric=metric)
+def metric_size(X, size, metric, algorithm="brute"):
+    model = functools.partial(trivium.NearestNeighbors, algorithm=algorithm, metric=metric)
     return Footprint(lambda: searched(model().fit(X), X), 2.5 * size + 16 * X.shape[0], kept=True)
 
 
-def haversine_size():
-    X, _ = table(500_000, 2, np.float32)
-    return scan_size(X, X.nbytes, "haversine")
+def haversine_size(algorithm):
+    X = (table(500_000, 2, np.float32)[0] - 0.5) * np.float32([np.pi, 2 * np.pi])
+    return metric_size(X, X.nbytes, "haversine", algorithm)
 
 
 def sparse_size(n_rows=500_000, n_columns=2**24):
     random = np.random.default_rng(0)
     columns, starts = random.integers(n_columns, size=n_rows, dtype=np.int32), np.arange(n_rows + 1, dtype=np.int32)
     X = sparse.csr_array((random.random(n_rows, np.float32), columns, starts), (n_rows, n_columns))
-    return scan_size(X, X.data.nbytes + X.indices.nbytes + X.indptr.nbytes, "cosine")
+    return metric_size(X, X.data.nbytes + X.indices.nbytes + X.indptr.nbytes, "cosine")
 
 
 def query_peak(algorithm, n_columns):
@@ -94,7 +94,8 @@ CASES = [
         for name in names
         for dtype in (np.float32, np.float64)
     ),
-    Case("Index of 500k rows, float32: scan, haversine", haversine_size),
+    Case("Index of 500k rows, float32: tree, haversine", functools.partial(haversine_size, "kd_tree")),
+    Case("Index of 500k rows, float32: scan, haversine", functools.partial(haversine_size, "brute")),
     Case("Index of 500k rows, float32: sparse, cosine, one value in each row", sparse_size),
     Case("Peak of 20k float64 queries: tree, 200k × 3 float32", functools.partial(query_peak, "kd_tree", 3)),
     Case("Peak of 20k float64 queries: scan, 200k × 64 float32", functools.partial(query_peak, "brute", 64)),

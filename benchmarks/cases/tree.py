@@ -188,11 +188,13 @@ def million():
 CASES = [
     build("1M × 3", million, 3),
     build("1M × 3, clustered", lambda: clustered(1_000_000), 1),
+    build("30k × 120", lambda: uniform(30_000, 120), 1),
     build("100 × 3", lambda: uniform(100, 3), 1),
     *(query("1M × 3, 200k queries", million, lambda: uniform(200_000, 3, 1), k, 3) for k in (1, 10)),
     query("1M × 3, 10k queries", million, lambda: uniform(10_000, 3, 1), 100, 2),
     query("1M × 3, one query", million, lambda: uniform(1, 3, 1), 10, 1),
     query("200k × 8", lambda: uniform(200_000, 8), lambda: uniform(5000, 8, 1), 10, 4),
+    query("200k × 5", lambda: uniform(200_000, 5), lambda: uniform(10_000, 5, 1), 1, 1),
     *(query("10k × 2", lambda: uniform(10_000, 2), lambda: uniform(10_000, 2, 1), k, 1.5) for k in (1, 10)),
     *(query("the bunny on itself", bunny, bunny, k, 1.5) for k in (1, 10)),
     *(query("the bunny from outside", bunny, around_bunny, k, 1.5) for k in (1, 10)),
@@ -203,6 +205,7 @@ CASES = [
     ),
     like_scipy("Radius search as lists", lambda tree, q: tree.query_ball_point(q, 0.03), same_lists),
     Case("Radius search as arrays, 200k × 3", flat_radius, 2, threads=1),
+    like_scipy("Radius search of one point", lambda tree, q: [tree.query_ball_point(q[0], 0.03)], same_lists, 1),
     like_scipy(
         "Radius counts", lambda tree, q: tree.query_ball_point(q, 0.03, return_length=True), np.testing.assert_equal
     ),

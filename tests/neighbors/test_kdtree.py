@@ -98,7 +98,7 @@ from trivium import KDTree
 from trivium._runtime.cpu import has_feature
 
 assert not has_feature("avx2")
-points, queries = np.random.default_rng(0).integers(0, 40, (2, 500, 3))
+points, queries = np.random.default_rng(0).integers(0, 40, (2, 600, 5))
 distances = np.sqrt(((queries[:, None] - points) ** 2).sum(axis=2))
 tree = KDTree(points)
 np.testing.assert_equal(tree.data, points)

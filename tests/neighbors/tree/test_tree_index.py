@@ -13,7 +13,7 @@ from tests.reference import neighbors as reference
 from trivium._inputs.arrays import kernel_floats
 from trivium._runtime.compile import frozen
 from trivium.neighbors.metrics import EUCLIDEAN, HAVERSINE, Metric
-from trivium.neighbors.tree.index import TreeIndex
+from trivium.neighbors.tree.index import TreeIndex, embedded_queries
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(size=size),
@@ -47,6 +47,12 @@ def assert_same_as_reference(index, queries, distances, rng):
     np.testing.assert_equal(tuple(found), reference.within(distances, radii))
 
 
+def assert_same_counts(index, queries, distances, rng):
+    edges = np.sort(rng.choice(distances.ravel(), rng.choice([1, 3, 60])))
+    shells = index._forest.count(embedded_queries(queries, index._metric), index._metric, frozen(edges[None]), 1)
+    assert shells.cumsum().tolist() == [(distances <= edge).sum() for edge in edges]
+
+
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @settings(max_examples=80)
 @given(data=st.data(), leaf_size=st.sampled_from([1, 5, 32]))
@@ -75,7 +81,9 @@ def test_every_lp(cloud, p, variant, leaf_size):
         points, queries = (kernel_floats(x * (1e200 if variant == "huge" else 1e-200)) for x in (points, queries))
     metric = Metric(p=float(p), **options)
     distances = reference.all_distances(metric.embed(points), metric.embed(queries), p=p, **options)
-    assert_same_as_reference(TreeIndex(points, metric, leaf_size), queries, distances, rng)
+    index = TreeIndex(points, metric, leaf_size)
+    assert_same_as_reference(index, queries, distances, rng)
+    assert_same_counts(index, queries, distances, rng)
 
 
 def test_sums_that_overflow_or_underflow_among_ordinary_ones():
@@ -126,3 +134,30 @@ def test_copies_of_a_point_cost_no_more_work_than_distinct_points(share_of_copie
     copies = kernel_floats(np.where(rng.random((50_000, 1)) < share_of_copies, 0.5, distinct))
     work = [TreeIndex(points, EUCLIDEAN).points_measured(points[:1000], 10) for points in (copies, distinct)]
     assert work[0] <= work[1] < 500
+
+
+@pytest.mark.parametrize("widest", [1.5, 7])
+def test_float32_places_come_back_bit_for_bit(widest):
+    rng = np.random.default_rng(0)
+    places = rng.uniform(-widest, widest, (20_000, 2)) * 10.0 ** rng.choice([0, 0, -3, -42], (20_000, 2))
+    places = kernel_floats(np.vstack([places, np.radians([[90, 10], [-90, 0], [5, 180], [5, -180]])]).astype("f4"))
+    np.testing.assert_array_equal(TreeIndex(places, Metric(HAVERSINE)).points(), places, strict=True)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**32), st.sampled_from(list(SHAPES)), st.sampled_from([13, 21]), st.sampled_from([1, 33, 150]))
+def test_many_columns(seed, shape, n_columns, n_points):
+    rng = np.random.default_rng(seed)
+    points, queries = (kernel_floats(SHAPES[shape](rng, (size, n_columns))) for size in (n_points, 3))
+    index = TreeIndex(points, EUCLIDEAN)
+    assert_same_as_reference(index, queries, reference.all_distances(points, queries), rng)
+    np.testing.assert_array_equal(index.points(), points)
+
+
+@pytest.mark.parametrize("n_columns", [2, 13])
+@pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf])
+def test_values_that_are_not_finite_are_named(n_columns, bad):
+    points = np.random.default_rng(0).random((300, n_columns))
+    points[7::2, 1] = bad
+    with pytest.raises(ValueError, match="row 7, column 1"):
+        TreeIndex(kernel_floats(points), EUCLIDEAN)

@@ -66,11 +66,11 @@ def gather_nodes(links: Links, spans: Links, children: Links, parents: Links, sc
 
 
 @helper
-def _fit_box(tree: Tree, child: int) -> None:
+def _fit_box(tree: Tree, child: int, first_column: int, last_column: int) -> None:
     n_columns, stride = tree.columns.shape
     below, start, count = tree.children[child, BELOW], tree.children[child, START], tree.children[child, COUNT]
     held = lanes.lane_numbers(np.int32, LEAF) < min(count, LEAF)  # a larger leaf repeats one point
-    for column in range(n_columns):
+    for column in range(first_column, min(last_column, n_columns)):
         keep_rolled()
         if not count:
             low = high = math.nan
@@ -89,8 +89,9 @@ def _fit_box(tree: Tree, child: int) -> None:
 @kernel
 def fit_boxes(tree: Tree) -> float:
     """Returns the longest side of the box around all the points; 0 if there are none."""
-    for child in range(len(tree.children) - 1, -1, -1):
-        _fit_box(tree, child)
+    for first in range(0, len(tree.columns), 8):  # the processor fetches ahead in only so many columns
+        for child in range(len(tree.children) - 1, -1, -1):
+            _fit_box(tree, child, first, first + 8)
     extent = 0.0
     for column in range(len(tree.columns)):
         keep_rolled()
@@ -133,7 +134,7 @@ def remove_rows(tree: Tree, doomed: NDArray[np.int64]) -> None:
         child = leaf
         while True:
             tree.children[child, COUNT] -= stop - kept
-            _fit_box(tree, child)
+            _fit_box(tree, child, 0, len(tree.columns))
             if child == TOP:
                 break
             child = signed(tree.parents[child // FAN])

@@ -23,21 +23,19 @@ VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
 
 @kernel
 def transpose(points: Floats, order: Int32s | None, start: int, stop: int, columns: Floats) -> bool:
-    """Fill some slots, and say whether the rows of the same numbers are finite. Slots beyond the last get zeros."""
-    n_columns, zeros = points.shape[1], lanes.load_first(points, 0, 0, 16)
+    """Fill some slots, and say whether their points are finite. Slots beyond the last get zeros."""
+    finite = True
     for first in range(start, stop, 64):
-        last = min(first + 64, stop)
-        for at in range(first * n_columns, last * n_columns, 16):
-            values = lanes.load_first(points, at, last * n_columns - at, 16)
-            zeros += values - values  # NaN unless finite
-        for column in range(n_columns):
-            for slot in range(unsigned(first), unsigned(last)):
-                columns[column, slot] = points[slot if order is None else unsigned(order[slot]), column]
+        for column in range(points.shape[1]):
+            for slot in range(unsigned(first), unsigned(min(first + 64, stop))):
+                value = points[slot if order is None else unsigned(order[slot]), column]
+                columns[column, slot] = value
+                finite &= abs(value) < math.inf
     for column in range(len(columns)):
         for slot in range(len(points), columns.shape[1]):
             keep_rolled()
             columns[column, slot] = 0
-    return lanes.lane_sum(zeros) == 0
+    return finite
 
 
 @helper
