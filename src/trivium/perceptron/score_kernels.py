@@ -54,7 +54,7 @@ def score_rows(
         else:
             size = _size(values[start:stop])
             # A run of the product rounds RUN times, by half an eps each.
-            error = dot_error(weights, largest, size) + RUN / 2 * np.finfo(weights.dtype).eps * largest * size
+            error = dot_error(weights, largest, size) + RUN / 2 * double(np.finfo(weights.dtype).eps) * largest * size
         error, clear = error + abs(threshold) * THRESHOLD_ERROR, True
         for k in range(len(intercepts)):
             if products is None:
