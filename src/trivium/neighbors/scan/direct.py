@@ -1,4 +1,4 @@
-"""A whole Euclidean search in one call, for work too small to repay a grid: the second stage, and then the third."""
+"""The second stage and the third in one call, for a search too small to repay a grid. p is 1, 2 or ∞, unweighted."""
 
 import math
 
@@ -11,7 +11,7 @@ from trivium._runtime.lanes import bits, load, lowest_bit
 from trivium.neighbors.distances import lp_distance
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import LP, Metric
-from trivium.neighbors.scan.estimate import sound_sums, sum_of_squares
+from trivium.neighbors.scan.estimate import plain_total, sound_sums
 from trivium.neighbors.scan.heaps import VACANT, keep_if_nearer, sort_heap
 from trivium.neighbors.scan.selection import WIDTH, above_k_least
 
@@ -40,20 +40,30 @@ def _cut(keys: Integers, k: int, factor: float, query: Floats) -> int:
 
 @kernel
 def search_directly(
-    points: Floats, queries: Floats, factor: float, keys: Integers, distances: Doubles, rows: Rows
+    other_p: float | None,
+    points: Floats,
+    queries: Floats,
+    factor: float,
+    keys: Integers,
+    distances: Doubles,
+    rows: Rows,
 ) -> bool:
-    """Returns whether the queries were finite. They are at least as precise as the points. `factor` is the margin's."""
+    """Returns whether the queries were finite. They are at least as precise as the points. `factor` is the margin's.
+
+    `other_p` is None for the Euclidean distance, which so gets a version to itself.
+    """
+    p = 2.0 if other_p is None else other_p
     absent, k = distances[0, :0], rows.shape[1]
-    metric = Metric(LP, 2.0, absent, absent)
+    metric = Metric(LP, p, absent, absent)
     for row in range(len(points), keys.shape[1]):
         keep_rolled()
         keys[0, row] = _PADDING
     for number in range(len(queries)):
         query, found, found_rows = queries[number], distances[number], rows[number]
-        if sum_of_squares(query, query) != 0:
+        if plain_total(2.0, query, query) != 0:
             return False
         for row in range(len(points)):
-            keys[0, row] = _key(sum_of_squares(points[row], query))
+            keys[0, row] = _key(plain_total(p, points[row], query))
         cut = _cut(keys, k, factor, query)
         for slot in range(k):
             keep_rolled()

@@ -99,9 +99,11 @@ def _total(p: float, point: Floats, factor: float, query: Floats, stretches: Flo
 
 
 @helper
-def sum_of_squares(point: Floats, query: Floats) -> float:
-    """Σ gap², in the query's precision."""
-    return _total(2.0, point, 1.0, query, query, False)
+def plain_total(p: float, point: Floats, query: Floats) -> float:
+    """Σ|gap|ᵖ for p = 1 or 2, or the largest gap, in the query's precision."""
+    if p == 2:
+        return _total(2.0, point, 1.0, query, query, False)
+    return _total(1.0, point, 1.0, query, query, False) if p == 1 else _total(math.inf, point, 1.0, query, query, False)
 
 
 @helper

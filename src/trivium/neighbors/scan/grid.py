@@ -61,9 +61,9 @@ def scattered(count: int, size: int | None = None) -> Rows:
 def _sample(space: Space, ranks: Ranks) -> Doubles:
     """Some distinct points in a fixed but scattered order, without those that lie far from the rest."""
     distinct = np.flatnonzero(ranks == 0)
-    size = min(max(128, len(distinct) // 32), _SAMPLE_ROWS, len(distinct), 16 + 2**20 // space.points.shape[1])
+    size = min(max(128, len(distinct) // 32), _SAMPLE_ROWS, len(distinct), 16 + 2**16 // space.points.shape[1])
     sample = space.coordinates(distinct[scattered(len(distinct), size)])
-    middle = np.sort(sample[:63], axis=0)[min(size, 63) // 2]
+    middle = np.sort(np.ascontiguousarray(sample[:15].T))[:, min(size, 15) // 2]
     remoteness = (abs(sample - middle) * space.stretches).max(axis=1)
     return sample[~(remoteness > 16 * np.sort(remoteness)[size * 3 // 4])]
 
@@ -72,8 +72,12 @@ def _centre_and_scale(space: Space, ranks: Ranks, resolution: Resolution) -> tup
     """The finest grid on which few coordinates are clipped and few sums wrap round."""
     sample = _sample(space, ranks)
     rare = len(sample) // 400
-    ordered = np.sort(np.ascontiguousarray(sample.T))
-    low, high = ordered[:, rare] / 2, ordered[:, -1 - rare] / 2
+    ends = (
+        np.sort(np.ascontiguousarray(sample.T))[:, [rare, -1 - rare]].T
+        if rare
+        else (sample.min(axis=0), sample.max(axis=0))
+    )
+    low, high = ends[0] / 2, ends[1] / 2
     scale = resolution.extent / (resolution.headroom * ((high - low) * space.stretches).max())
     if space.power == 2:
         gaps = np.diff(sample.clip(2 * low, 2 * high), axis=0) * (scale * space.stretches)

@@ -17,10 +17,11 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.pinned import pinned
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.index import Neighborhoods, Rows
-from trivium.neighbors.metrics import Metric
+from trivium.neighbors.metrics import LP, Metric
 from trivium.neighbors.scan.answers import Answers, Nearest, Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
 from trivium.neighbors.scan.direct import key_space, search_directly
+from trivium.neighbors.scan.estimate import PLAIN_POWERS
 from trivium.neighbors.scan.passes import GridSearch
 from trivium.neighbors.scan.refine import Measurer, Refiner
 from trivium.neighbors.scan.space import Space
@@ -38,6 +39,8 @@ _LEAST_ESTIMATED_WORK = 2**18
 
 #: Nanoseconds of work that repay a thread.
 _THREAD_WORK = 200_000
+
+_CACHE_BYTES = 2**24
 
 _NO_RANKS = frozen(np.empty(0, np.uint16))
 
@@ -67,10 +70,11 @@ class ScanIndex(Scan):
 
         n_rows, n_columns = points.shape
         fits = n_rows <= _MOST_DIRECT_ROWS and points.size <= _MOST_DIRECT_VALUES and n_columns < 2**20
-        self._is_direct = fits and self._metric.is_euclidean
+        self._is_direct = fits and metric.kind == LP and metric.p in PLAIN_POWERS and not len(metric.weights)
         #: Nanoseconds: for a query without a grid, for one with it, and those still to be lost before it is built.
-        self._plain_cost = n_rows * (2 + self._points[0].nbytes / 50)
-        self._swept_cost = 700 + n_rows * (0.15 + n_columns / 120)
+        self._plain_cost = n_rows * (2 + self._points[0].nbytes / (50 if points.nbytes < _CACHE_BYTES else 20))
+        share_estimated = min(1, (10 + n_columns / 8) / n_rows)  # rounding blurs more, the more columns there are
+        self._swept_cost = 700 + n_rows * (0.15 + n_columns / 120) + share_estimated * self._plain_cost
         self._patience = 300_000 + n_rows * (30 + 1.5 * n_columns) if points.size >= LEAST_GRID_VALUES else math.inf
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -88,15 +92,16 @@ class ScanIndex(Scan):
         queries = kernel_floats(queries if queries.dtype == points.dtype else queries.astype(np.float64, copy=False))
         distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
         factor = self._space.margin(queries.dtype)[0]
-        kernel = pinned(search_directly, (points.itemsize, queries.itemsize))
+        p = None if self._metric.p == 2 else self._metric.p
+        kernel = pinned(search_directly, (p, points.itemsize, queries.itemsize))
 
         def search(start: int, stop: int) -> bool:
             outputs = distances[start:stop], rows[start:stop]
-            return kernel(points, queries[start:stop], factor, key_space(len(points)), *outputs)
+            return kernel(p, points, queries[start:stop], factor, key_space(len(points)), *outputs)
 
         block = 1 + int(_THREAD_WORK / (self._plain_cost + k * (60 + self._n_columns)))
         if len(queries) <= block:
-            finite = kernel(points, queries, factor, key_space(len(points)), distances, rows)
+            finite = kernel(p, points, queries, factor, key_space(len(points)), distances, rows)
         else:
             finite = all(map_blocks(search, len(queries), block, n_jobs, paced=True))
         if not finite:
