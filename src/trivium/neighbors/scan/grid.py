@@ -61,7 +61,8 @@ def scattered(count: int, size: int | None = None) -> Rows:
 def _sample(space: Space, ranks: Ranks) -> Doubles:
     """Some distinct points in a fixed but scattered order, without those that lie far from the rest."""
     distinct = np.flatnonzero(ranks == 0)
-    size = min(max(128, len(distinct) // 32), _SAMPLE_ROWS, len(distinct), 16 + 2**16 // space.points.shape[1])
+    least, most = (16 + values // space.points.shape[1] for values in (2**16, 2**20))
+    size = min(max(min(128, least), len(distinct) // 32), _SAMPLE_ROWS, len(distinct), most)
     sample = space.coordinates(distinct[scattered(len(distinct), size)])
     middle = np.sort(np.ascontiguousarray(sample[:15].T))[:, min(size, 15) // 2]
     remoteness = (abs(sample - middle) * space.stretches).max(axis=1)
