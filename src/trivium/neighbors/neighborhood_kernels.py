@@ -9,7 +9,7 @@ from trivium.neighbors.tree.sorting import RUN, insert, make_keys_distinct, merg
 
 
 @kernel
-def sort_by_distance(offsets: Integers, rows: Integers, distances: Doubles, space: Doubles, spare: Integers) -> None:
+def sort_by_distance(offsets: Integers, rows: Integers, distances: Doubles, space: Doubles, spare: np.ndarray) -> None:
     """Order each neighbourhood by (distance, row). `space` and `spare` are scratch for the largest."""
     pool = pool_in(space)
     for query in range(len(offsets) - 1):

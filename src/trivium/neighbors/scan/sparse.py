@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from trivium._inputs.arrays import Doubles, Floats, require_finite
+from trivium._inputs.arrays import Doubles, Floats, Integers, require_finite
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
@@ -75,11 +75,10 @@ class _Postings:
         else:
             order = points.places.argsort(kind="stable")
             rows = np.arange(n_rows, dtype=sparse.get_index_dtype(maxval=n_rows)).repeat(np.diff(points.starts))
-            self._columns, self.rows, self.values = (
-                frozen(each[order]) for each in (points.places, rows, points.values)
-            )
+            self._columns, self.rows = frozen(points.places[order]), frozen(rows[order])
+            self.values = frozen(points.values[order])
 
-    def spans(self, columns: Rows) -> Rows:
+    def spans(self, columns: Integers) -> Rows:
         """Where each of these columns starts and stops."""
         if self._has_starts:
             return np.column_stack([self._columns[columns], self._columns[columns + 1]]).astype(np.intp)
