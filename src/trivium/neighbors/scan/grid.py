@@ -36,7 +36,8 @@ _SAMPLE_ROWS = 1024
 _GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
 
 #: A lane holds this much more than 99% of the sample's sums, so that hardly any wrap round.
-_WRAP_MARGIN = 1.3
+#: With a single segment, a point that does so looks like a neighbour and misleads a survey, so the margin is wider.
+_WRAP_MARGIN, _ONE_SEGMENT_WRAP_MARGIN = 1.3, 1.8
 _VALUES_PER_BLOCK = 2**20
 
 
@@ -83,7 +84,8 @@ def _centre_and_scale(space: Space, ranks: Ranks, resolution: Resolution) -> tup
     if space.power == 2:
         gaps = np.diff(sample.clip(2 * low, 2 * high), axis=0) * (scale * space.stretches)
         sums = np.add.reduceat(gaps * gaps / 2, np.arange(0, gaps.shape[1], SEGMENT_COLUMNS), axis=1)
-        large = _WRAP_MARGIN * np.sort(sums, axis=0)[len(sums) * 99 // 100 :][:1].max(initial=0)
+        margin = _WRAP_MARGIN if gaps.shape[1] > SEGMENT_COLUMNS else _ONE_SEGMENT_WRAP_MARGIN
+        large = margin * np.sort(sums, axis=0)[len(sums) * 99 // 100 :][:1].max(initial=0)
         scale /= math.sqrt(max(1, large / np.iinfo(resolution.lane).max))
     return low + high, float(scale) if 2.0**-900 < scale < 2.0**900 else 1.0
 
