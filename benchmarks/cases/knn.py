@@ -1,5 +1,6 @@
 """The neighbour estimators: choosing k, whole jobs, single rows, and `algorithm="auto"`."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -93,9 +94,11 @@ def fit_and_predict(data: Data, name: str = "KNeighborsClassifier", **options: A
     X, y, queries = split(data)
     y = y.astype(float) if "Regressor" in name else y
 
-    @np.errstate(invalid="ignore")  # scikit-learn's Mahalanobis tree takes roots of negative numbers on two threads
     def job(kind: Any) -> Any:
-        return kind(**options).fit(X, y).predict(queries)
+        with warnings.catch_warnings():
+            # scikit-learn's Mahalanobis tree takes roots of negative numbers when it runs on threads.
+            warnings.filterwarnings("ignore", "invalid value encountered in sqrt", module="sklearn")
+            return kind(**options).fit(X, y).predict(queries)
 
     return against_libraries(name, lambda kind: partial(job, kind), mostly_agree)
 
