@@ -102,6 +102,23 @@ def test_regions_are_the_models_predictions(ax, model, X, inside):
     assert [region.contains_points(inside).tolist() for region in regions] == [[True, False], [False, True]]
 
 
+@pytest.mark.parametrize("form", [np.ma.asarray, list])
+def test_regions_leave_out_masked_cells_and_labels(ax, form):
+    X = np.ma.masked_equal([[0, 0], [1, 1], [2, 999], [3, 3]], 999)
+    model = KNeighborsClassifier(1).fit(X[:2], ["p", "q"])
+    plot_decision_regions(model, form(X), np.ma.array(list("pqqq"), mask=[0, 0, 0, 1]), ax=ax)
+    drawn = np.ma.vstack([each.get_offsets() for each in ax.collections[2:]])
+    assert np.ma.compress_rows(drawn).tolist() == [[0, 0], [1, 1]]
+    assert ax.get_ylim()[1] < 10
+
+
+def test_charts_leave_out_masked_values(ax):
+    plot_accuracy_by_k(np.ma.masked_equal([3, 99, 1, 2], 99), np.ma.masked_equal([0.8, 0.9, 0.7, 1], 1), ax=ax)
+    np.testing.assert_array_equal(ax.lines[0].get_xydata(), [[1, 0.7], [2, np.nan], [3, 0.8]])
+    plot_evidence(["a", "b"], np.ma.masked_equal([1, 99], 99), ("p", "q"), ax=ax)
+    assert [bar.get_width() for bar in ax.containers[0]] == [1, 0]
+
+
 def test_accuracy_by_k_rings_the_least_best_k(ax):
     plot_accuracy_by_k([5, 1, 3], {"a": [0.9, 0.7, 0.8], "b": [0.6, 0.5, 0.9]}, ax=ax)
     assert ringed(ax) == [[3, 0.9]]

@@ -25,11 +25,12 @@ def plot_accuracy_by_k(
     """A curve of accuracies (from 0 to 1) over `ks`, or several curves by name. The best point is ringed."""
     say = Words(lang)
     named = accuracies if isinstance(accuracies, Mapping) else {"": accuracies}
-    curves = np.array(list(named.values()), float)
-    if curves.shape != (len(named), len(ks)) or not np.isfinite(curves).any():
+    curves = np.ma.array(list(named.values()), float).filled(np.nan)
+    known = np.flatnonzero(~np.ma.getmaskarray(np.ma.asarray(ks)))  # a grid search masks k where it did not apply
+    if curves.shape != (len(named), len(ks)) or not np.isfinite(curves[:, known]).any():
         raise ValueError(f"each curve needs one accuracy for each of the {len(ks)} values of k")
     ax = ax or new_axes()[0]
-    order = np.argsort(ks)
+    order = known[np.array(ks)[known].argsort()]
     ks, curves = np.array(ks)[order].tolist(), curves[:, order]
     handles = [
         ax.plot(ks, curve, markersize=3.5, linewidth=1.6, label=label(name), **class_style(at))[0]
@@ -59,7 +60,7 @@ def plot_evidence(
     if len(names) != len(evidence):
         raise ValueError(f"there are {len(names)} names for {len(evidence)} values of evidence")
     say, ax = Words(lang), ax or new_axes()[0]
-    draw_evidence(ax, names, evidence, classes, unit, say)
+    draw_evidence(ax, names, np.ma.asarray(evidence, float).filled(np.nan).tolist(), classes, unit, say)
     return finish(ax)
 
 

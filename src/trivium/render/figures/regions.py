@@ -47,6 +47,15 @@ class _Feature:
         return Counter(self.known).most_common(1)[0][0] if self.known else None
 
 
+def _cells(model: Any, X: Any) -> np.ndarray:
+    """An array, a sparse matrix or a list of rows as an array, with None in each masked cell."""
+    if hasattr(X, "toarray"):
+        model.predict(X)  # refuses a malformed matrix, whose indices `toarray` would follow out of bounds
+        return X.toarray()
+    cells = np.ma.asarray(X, getattr(X, "dtype", object))
+    return np.array(cells.tolist(), object) if np.ma.is_masked(cells) else np.asarray(cells)
+
+
 def plot_decision_regions(
     model: Any, X: Any, y: ArrayLike, *, features: Features = None, ax: Axes | None = None, lang: str = "en"
 ) -> Axes:
@@ -61,11 +70,11 @@ def plot_decision_regions(
     features : pair of names or positions
         The two features to draw; by default the first two. Each other is held at its median or commonest category.
     """
-    say, labels, takes = Words(lang), np.asarray(y).tolist(), get_tags(model).input_tags
+    say, labels, takes = Words(lang), np.ma.asarray(y).tolist(), get_tags(model).input_tags
     table = narwhals.from_native(X, eager_only=True, pass_through=True)
     is_frame = isinstance(table, narwhals.DataFrame)
     if not is_frame:
-        table = X.toarray() if hasattr(X, "toarray") else np.asarray(X, getattr(X, "dtype", object))
+        table = _cells(model, X)
     if len(table.shape) != 2 or table.shape[0] != len(labels):
         raise ValueError(f"X must be a table with a row for each of {len(labels)} labels, not of shape {table.shape}")
     keys, kinds = table.columns if is_frame else range(table.shape[1]), getattr(model, "kinds_", {})
