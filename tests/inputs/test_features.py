@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
-from trivium._inputs.csr import is_sound_csr
+from trivium import BernoulliNB
+from trivium._inputs.csr import is_canonical, is_sound_csr
 from trivium._inputs.features import check_features
 from trivium._inputs.layout import row_block
 
@@ -76,6 +77,26 @@ def test_malformed_csr_is_refused(name, values):
     setattr(X, name, np.array(values, X.indices.dtype))
     with pytest.raises(ValueError, match="malformed"):
         Reader().fit(X)
+
+
+@pytest.mark.parametrize(
+    ("indices", "indptr", "expected"),
+    [
+        ([], [0, 0], True),
+        ([1, 2, 2, 0], [0, 0, 2, 3, 4, 4], True),
+        ([2, 1], [0, 2], False),
+        ([0, 1, 1], [0, 1, 3], False),
+    ],
+)
+def test_columns_must_ascend_only_within_a_row(indices, indptr, expected):
+    assert is_canonical(sparse.csr_array((np.ones(len(indices)), indices, indptr), (len(indptr) - 1, 3))) is expected
+
+
+def test_float32_stays_so_in_either_byte_order():
+    for n_rows in 2, 20_000:
+        assert Reader().fit(np.ones((n_rows, 2), ">f4")).dtype == np.float32
+    model = BernoulliNB(binarize=0.1).fit(np.array([[0.1], [0.2]], ">f4"), [0, 1])
+    assert model.feature_count_.tolist() == [[0], [1]]
 
 
 def test_repeated_entries_add_up_in_floats_and_in_a_copy():

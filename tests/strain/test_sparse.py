@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 import trivium
+from trivium.render.figures import plot_decision_regions
 
 X = np.random.default_rng(0).integers(1, 4, (8, 8)) * (1.0 - np.eye(8)[::-1])
 Y = np.arange(8) % 2
@@ -68,6 +69,20 @@ def test_every_method_refuses_a_malformed_matrix(estimator):
 @pytest.mark.parametrize("function", [trivium.mistake_bound, trivium.bayes_error_bounds])
 def test_the_bounds_refuse_a_malformed_matrix(function):
     assert_refused(function, X, Y)
+
+
+def test_the_plot_of_regions_refuses_a_malformed_matrix():
+    model = trivium.GaussianNB().fit(X, Y)
+    assert_refused(lambda matrix: plot_decision_regions(model, matrix, Y), X)
+
+
+@pytest.mark.parametrize("kind", [trivium.GaussianNB, trivium.BernoulliNB])
+def test_columns_merged_after_scipy_noted_that_none_repeats(kind):
+    matrix = sparse.csr_array(X)
+    assert matrix.has_canonical_format
+    matrix.indices //= 2
+    found, expected = (kind().fit(rows, Y).predict_joint_log_proba(rows) for rows in (matrix, matrix.toarray()))
+    np.testing.assert_allclose(found, expected)
 
 
 def test_columns_renumbered_after_scipy_noted_their_order():

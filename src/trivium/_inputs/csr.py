@@ -24,6 +24,17 @@ def is_sound_csr(X: Any) -> bool:
     )
 
 
+def is_canonical(X: Any) -> bool:
+    """Whether the columns ascend strictly in each row of a sound CSR matrix.
+
+    SciPy's `has_canonical_format` is a note on the caller's matrix, and outlives any edit to its indices.
+    """
+    in_order = np.empty(len(X.indices) + 1, bool)
+    np.greater(X.indices[1:], X.indices[:-1], out=in_order[1:-1])
+    in_order[X.indptr] = True
+    return bool(in_order.all())
+
+
 def checked_structure(X: Any) -> Any:
     """A sparse matrix on the same arrays, once they are known to fit together. Anything else as it is.
 
@@ -54,9 +65,8 @@ def _require_integers(*indices: np.ndarray) -> None:
 def canonical_csr(X: Any, dtype: Any = None) -> Any:
     """Columns ascending and unrepeated in each row, and contiguous arrays. The caller's matrix is left alone."""
     data, indices, indptr = np.ascontiguousarray(X.data, dtype), *map(np.ascontiguousarray, (X.indices, X.indptr))
-    # A new matrix, since X's own note that it is canonical outlives any edit to its indices.
     result = sparse.csr_array((data, indices, indptr), shape=X.shape)
-    if not result.has_canonical_format:
+    if not result.has_canonical_format:  # unlike X, a new matrix has no stale note
         result = result.copy()
         result.sum_duplicates()
     return result

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from trivium._inputs.arrays import kernel_floats
-from trivium._inputs.csr import canonical_csr, checked_structure, is_sound_csr
+from trivium._inputs.csr import canonical_csr, checked_structure, is_canonical, is_sound_csr
 from trivium._inputs.layout import row_block
 from trivium._inputs.masks import unmasked
 
@@ -44,7 +44,7 @@ def check_features(
         return numbers if in_blocks else row_block(numbers, 0, len(numbers), n_jobs=getattr(estimator, "n_jobs", None))
     if numbers.dtype not in dtypes:
         return canonical_csr(numbers, np.float64)
-    may_stay = as_counts or (in_blocks and numbers.has_canonical_format)
+    may_stay = as_counts or (in_blocks and is_canonical(numbers))
     if may_stay and all(part.flags.c_contiguous for part in (numbers.data, numbers.indices, numbers.indptr)):
         return numbers
     return canonical_csr(numbers)

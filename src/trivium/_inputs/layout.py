@@ -24,7 +24,7 @@ def row_block(X: np.ndarray, start: int, stop: int, dtype: Any = None, n_jobs: i
     A pass that takes a block at a time converts it within the cache, and needs no copy of all X.
     """
     part = X[start:stop]
-    wanted = dtype if dtype is not None else np.float32 if X.dtype == np.float32 else np.float64
+    wanted = dtype if dtype is not None else np.float32 if X.dtype.type is np.float32 else np.float64
     if part.size <= _FEW_CELLS or (part.flags.c_contiguous and part.dtype == wanted):
         return kernel_floats(part) if dtype is None else frozen(np.require(part, dtype, ["C", "A"]))
     rows = np.empty(part.shape, wanted)

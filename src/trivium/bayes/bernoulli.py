@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, aligned_zeros
-from trivium._inputs.csr import canonical_csr
+from trivium._inputs.csr import canonical_csr, is_canonical
 from trivium._inputs.parameters import NONE, Rule, real
 from trivium._runtime.compile import frozen
 from trivium.bayes.counts import Counts, Rows
@@ -24,12 +24,12 @@ _ROUNDING = 2.0**-40  # a difference between two sums of weights that is this sm
 
 def presences(X: Input, threshold: float | None, owner: str) -> Events:
     # Entries that repeat a cell must be added up before it is judged, but merely unsorted ones need no sorting.
-    if not (isinstance(X, np.ndarray) or X.has_canonical_format):
+    if not (isinstance(X, np.ndarray) or is_canonical(X)):
         scratch = np.full(X.shape[1], -1, X.indptr.dtype)
         X = canonical_csr(X) if has_repeats(frozen(X.indices), frozen(X.indptr), scratch) else X
     if threshold is None:
         return Events(X, (AS_GIVEN, 0.0, 0.0, 1.0), owner)
-    if X.dtype == np.float32 and threshold < float(np.finfo(np.float32).max):
+    if X.dtype.type is np.float32 and threshold < float(np.finfo(np.float32).max):
         threshold = float(np.float32(threshold))  # so that a cell of 0.1 is not above a threshold of 0.1
     return Events(X, (IF_ABOVE, float(threshold), -LARGEST, LARGEST), owner)
 

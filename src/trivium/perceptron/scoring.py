@@ -26,7 +26,8 @@ class Scorer:
 
     def __init__(self, X: Any, coef: Floats, intercepts: Doubles, threshold: float = 0.0) -> None:
         self._X, self._dense, self._n_planes = X, isinstance(X, np.ndarray), len(coef)
-        weights = laid_out(coef, self._dense, np.float32 if coef.dtype == X.dtype == np.float32 else np.float64)
+        single = coef.dtype.type is X.dtype.type is np.float32
+        weights = laid_out(coef, self._dense, np.float32 if single else np.float64)
         self._model = frozen(weights if self._dense else weights.T), frozen(intercepts), threshold
         many = len(coef) >= _MANY_PLANES or (len(coef) > _FEW_PLANES and coef.size >= _MANY_WEIGHTS)
         self._as_product = self._dense and many
