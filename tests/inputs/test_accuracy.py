@@ -17,7 +17,13 @@ def test_score_is_the_accuracy(kind, labels, weights):
 
 
 @pytest.mark.parametrize(
-    ("y", "message"), [(list("000111"), "Mix of label"), (X[:, 0] / 2, "continuous"), ([0], "samples")]
+    ("y", "message"),
+    [
+        (list("000111"), "string and number"),
+        (X[:, 0].astype("M8[D]"), "number and date"),
+        (X[:, 0] / 2, "continuous"),
+        ([0], "samples"),
+    ],
 )
 def test_score_refuses_labels_of_another_kind(y, message):
     with pytest.raises(ValueError, match=message):

@@ -23,7 +23,13 @@ class Classifier(ClassifierMixin):
             return accuracy_score(unmasked(y), predicted, sample_weight=weights)
         y = check_target(self, y, len(predicted))
         labels, _ = encode_labels(y)
-        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
-            raise ValueError(f"Mix of label input types (string and number): {labels} and {self.classes_}")
+        if len(kinds := {_kind(labels), _kind(self.classes_)}) > 1:
+            mix = " and ".join(sorted(kinds, reverse=True))
+            raise ValueError(f"Mix of label input types ({mix}): {labels} and {self.classes_}")
         right = predicted == y
         return float(np.count_nonzero(right) / len(right) if weights is None else weights[right].sum() / weights.sum())
+
+
+def _kind(labels: np.ndarray) -> str:
+    """Labels of two kinds are never equal, so comparing them would score 0 without a word."""
+    return "string" if isinstance(labels[0], str) else "date" if isinstance(labels[0], np.datetime64) else "number"
