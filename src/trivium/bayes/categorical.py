@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from trivium._inputs.arrays import Doubles
+from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import ARRAY_LIKE, NONE, Rule, integer
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
@@ -183,7 +184,7 @@ class CategoricalNB(NaiveBayes):
         return (likelihood,)
 
     def _least_categories(self) -> list[int]:
-        least = np.asarray(0 if self.min_categories is None else self.min_categories)
+        least = np.asarray(0 if self.min_categories is None else unmasked(self.min_categories))
         if least.dtype.kind not in "iu":
             raise ValueError(f"'min_categories' should have integral type. Got {least.dtype} instead.")
         if least.ndim and least.shape != (self.n_features_in_,):

@@ -92,16 +92,14 @@ class Events(NamedTuple):
 
         def add_slab(start: int, stop: int) -> int:
             X, slab = self.X, rows.between(start, stop)
-            dense = isinstance(X, np.ndarray)
-            add: Any = sum_dense if dense else sum_sparse
-            arrays = (
-                [row_block(X, start, stop, np.int64 if X.dtype == np.int64 else None, None)]
-                if dense
-                else sparse_rows(X, start, stop)
-            )
+            if isinstance(X, np.ndarray):
+                dtype = np.int64 if X.dtype == np.int64 else None  # the usual counts need no copy
+                add: Any = functools.partial(sum_dense, row_block(X, start, stop, dtype, n_jobs=None))
+            else:
+                add = functools.partial(sum_sparse, *sparse_rows(X, start, stop))
 
             def add_share(low: int, high: int) -> int:
-                return add(*arrays, *slab[:2], slab.of_classes(low, high), self.reading, sums)
+                return add(slab.labels, slab.weights, slab.of_classes(low, high), self.reading, sums)
 
             return functools.reduce(operator.or_, map_blocks(add_share, n_classes, share))
 
@@ -156,9 +154,8 @@ def log_table(ratios_of: Callable[[slice], Ratios], n_classes: int, n_features: 
     def fill(start: int, stop: int) -> bool:
         return take_logs(np.ascontiguousarray(ratios_of(slice(start, stop)).values()), table[start:stop])
 
-    return table, all(
-        map_blocks(fill, n_features, max(_CACHED_SUMS // n_classes, 1))
-    )  # in pieces that stay in the cache
+    piece = max(_CACHED_SUMS // n_classes, 1)  # it stays in the cache
+    return table, all(map_blocks(fill, n_features, piece))
 
 
 def split_infinite(table: Doubles) -> tuple[Doubles, Doubles]:
