@@ -12,6 +12,7 @@ from tests.reference import neighbors as reference
 from trivium import KDTree
 from trivium._inputs.arrays import kernel_floats
 from trivium.neighbors.metrics import EUCLIDEAN
+from trivium.neighbors.tree.coarse import _CELLS
 from trivium.neighbors.tree.index import TreeIndex
 
 
@@ -45,14 +46,10 @@ def test_same_as_measuring_every_pair(dtype, seed, shape, n_columns, leaf_size):
 @pytest.mark.parametrize("n_columns", [4, 9, 100])
 def test_points_that_rounding_moves_as_far_apart_as_it_can(n_columns):
     """In every column the query rounds down by nearly half a cell, and the point at the radius up."""
-    corners = np.zeros((2, n_columns))
-    corners[:, 0] = -(2**13) + 0.5, 2**13 - 0.5  # with the others inside, this is nearly the diagonal: cells are 1
-    steps = np.arange(20, 45)[:, None] + np.full(n_columns, 0.52)
-    filler = np.random.default_rng(0).uniform(-45, 45, (600, n_columns))
-    points = np.vstack([corners, steps, -steps, filler])
-    cell = np.linalg.norm(np.ptp(points, axis=0)) / (2**14 - 1)
-    points[2:] *= cell
-    queries = np.full((len(steps), n_columns), 0.48 * cell) - cell
+    corners = np.outer([-1, 1], np.full(n_columns, _CELLS / 2 / n_columns**0.5))  # so the cells are the integers
+    steps = np.arange(20, 45)[:, None] + np.full(n_columns, 0.501)
+    points = np.vstack([corners, steps, np.random.default_rng(0).uniform(-45, 45, (600, n_columns))])
+    queries = np.full(steps.shape, -0.501)
     distances = euclidean(points, queries)
     radii, tree = distances[0, 2 : 2 + len(steps)], KDTree(points)
     found = tree.query_ball_flat(queries, radii, return_distance=True)
