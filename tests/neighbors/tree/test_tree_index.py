@@ -14,6 +14,7 @@ from trivium._inputs.arrays import kernel_floats
 from trivium._runtime.compile import frozen
 from trivium.neighbors.metrics import EUCLIDEAN, HAVERSINE, Metric
 from trivium.neighbors.tree.index import TreeIndex, embedded_queries
+from trivium.neighbors.tree.layout import COUNT
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(size=size),
@@ -134,6 +135,17 @@ def test_copies_of_a_point_cost_no_more_work_than_distinct_points(share_of_copie
     copies = kernel_floats(np.where(rng.random((50_000, 1)) < share_of_copies, 0.5, distinct))
     work = [TreeIndex(points, EUCLIDEAN).points_measured(points[:1000], 10) for points in (copies, distinct)]
     assert work[0] <= work[1] < 500
+
+
+@pytest.mark.parametrize("n_columns", [3, 13])
+def test_copies_are_set_apart_in_a_few_cuts(n_columns):
+    """Each cut passes over all the copies, so shedding the other points one at a time would take quadratic time."""
+    points = np.zeros((50_000, n_columns))
+    points[:300, 1] = (-2.0) ** -np.arange(300)
+    index = TreeIndex(kernel_floats(points), EUCLIDEAN)
+    counts = index._forest.trees[0].tree.children[:, COUNT]
+    assert np.count_nonzero(counts >= 49_700) <= 3
+    assert index.nearest(points[-1:], 2, 1)[1].tolist() == [[300, 301]]
 
 
 @pytest.mark.parametrize("widest", [1.5, 7])

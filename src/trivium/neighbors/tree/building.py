@@ -8,8 +8,9 @@ from trivium._inputs.arrays import Floats, Integers, require_finite
 from trivium._runtime.compile import Array
 from trivium.neighbors.tree.boxing import fit_boxes, gather_nodes
 from trivium.neighbors.tree.cutting import STEP, VALUES_PER_CALL, cut_parts, transpose
-from trivium.neighbors.tree.layout import ABSENT, FAN, LEAF, Cuts, Int32s, Links, Tree
+from trivium.neighbors.tree.layout import ABSENT, AXIS, FAN, LEAF, Cuts, Int32s, Links, Tree
 
+#: With more columns than this, cutting moves the points' order instead of the points.
 _MOST_MOVED = 12
 
 
@@ -52,7 +53,7 @@ def _cut(source: Floats, order: Int32s | None, rows: Int32s, leaf_size: int) -> 
     room = 4 * n_points // leaf_size + 3
     links, values = np.empty((room, 3), np.uint32), np.empty(room)
     spans, pending = np.zeros((room, 2), np.uint32), np.zeros(room, np.uint32)
-    spans[0, 1] = n_points
+    spans[0, 1], links[0, AXIS] = n_points, 0
     n_parts = n_pending = 1
     scratch = np.empty(n_slots // STEP, np.uint8), np.empty(n_slots, np.int32)
     moved = source if order is None else np.empty((0, 0), source.dtype)

@@ -17,8 +17,10 @@ from trivium._runtime.compress import store_chosen
 from trivium._runtime.hints import double, keep_rolled, signed, unsigned
 from trivium.neighbors.tree.layout import AXIS, LEFT, Int32s, Links
 
+#: Slots compared with a cut at once. Their answers are the bits of one byte.
 STEP = 8
 VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
+_GOLDEN = 0x9E3779B9  # 2³² over the golden ratio, whose multiples scatter evenly
 
 
 @kernel
@@ -71,19 +73,25 @@ def _sampled_cut(source: Floats, order: Int32s | None, start: int, stop: int) ->
 
 
 @helper
-def _midpoint_cut(source: Floats, order: Int32s | None, start: int, stop: int) -> tuple[int, float]:
-    """A cut that has points on both sides, unless all of them are the same."""
-    widest, axis, value = 0.0, 0, -math.inf
-    for column in range(_n_columns(source, order)):
-        low = high = double(_coordinate(source, order, column, start))
+def _pivot_cut(source: Floats, order: Int32s | None, start: int, stop: int, last_axis: int) -> tuple[int, float]:
+    """A cut that has points on both sides, unless all of them are the same: beside one point, on the axes in turn.
+
+    A sample mostly fails because it met only copies of one point. Two such cuts to an axis set those apart.
+    """
+    n_columns, count = _n_columns(source, order), stop - start
+    chosen = start + count * _GOLDEN % 2**32 * count // 2**32  # as if at random, so that no order of the points is slow
+    for turn in range(n_columns):
+        axis = (last_axis + 1 + turn) % n_columns
+        pivot, next_above = double(_coordinate(source, order, axis, chosen)), math.inf
         for slot in range(unsigned(start), unsigned(stop)):
             keep_rolled()
-            coordinate = _coordinate(source, order, column, slot)
-            low, high = coordinate if coordinate < low else low, coordinate if coordinate > high else high
-        if high - low > widest:
-            middle = low / 2 + high / 2
-            widest, axis, value = high - low, column, middle if middle > low else high
-    return axis, value
+            coordinate = double(_coordinate(source, order, axis, slot))
+            if coordinate < pivot:
+                return axis, pivot
+            next_above = coordinate if pivot < coordinate < next_above else next_above
+        if next_above < math.inf:
+            return axis, next_above
+    return 0, -math.inf
 
 
 @helper
@@ -124,6 +132,7 @@ def _list_strays(goes_left: NDArray[np.uint8], count: int, n_left: int, strays: 
 
 @helper
 def _swap_strays(values: np.ndarray, strays: Int32s, n_pairs: int) -> None:
+    """The strays ascend, so the first half of them lie on the left and the second half on the right."""
     for pair in range(unsigned(n_pairs)):
         keep_rolled()
         a, b = np.uint32(strays[pair]), np.uint32(strays[unsigned(n_pairs) + pair])
@@ -157,6 +166,7 @@ def cut_parts(
         n_pending -= 1
         part = pending[n_pending]
         start, count = signed(spans[part, 0]), signed(spans[part, 1])
+        last_axis = signed(links[part, AXIS])  # a pending part has its parent's
         links[part, AXIS], links[part, LEFT], values[part] = 0, part, math.inf
         if count <= leaf_size:
             continue
@@ -164,7 +174,7 @@ def cut_parts(
         axis, value = _sampled_cut(source, order, start, start + count)
         n_left = _mark_left(source, order, axis, value, start, count, goes_left)
         if n_left == 0 or n_left == count:
-            axis, value = _midpoint_cut(source, order, start, start + count)
+            axis, value = _pivot_cut(source, order, start, start + count, last_axis)
             n_left = _mark_left(source, order, axis, value, start, count, goes_left)
             if n_left == 0:
                 continue  # copies of one point make one leaf, however many they are
@@ -174,6 +184,7 @@ def cut_parts(
             _swap_strays(moved[column, start:], strays, n_pairs)
         _swap_strays(rows[start:], strays, n_pairs)
         links[part, AXIS], links[part, LEFT], values[part] = axis, n_parts, value
+        links[n_parts, AXIS] = links[n_parts + 1, AXIS] = axis
         spans[n_parts, 0], spans[n_parts, 1] = start, n_left
         spans[n_parts + 1, 0], spans[n_parts + 1, 1] = start + n_left, count - n_left
         pending[n_pending], pending[n_pending + 1] = n_parts + 1, n_parts
