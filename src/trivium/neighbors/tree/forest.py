@@ -145,6 +145,7 @@ class Forest:
         tally = np.zeros((len(radii), radii.shape[1] + 1), np.intp if weights is None else np.float64)
         if radii.size:
             for tree in self._trees_for(len(queries)):
+                # Threads cannot share one line of the tally.
                 tree.count(queries, metric, radii, weights, tally, n_jobs if len(radii) > 1 else 1)
         return tally[:, :-1]
 

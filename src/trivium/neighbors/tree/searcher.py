@@ -27,11 +27,16 @@ from trivium.neighbors.tree.within import Found, find_within
 Result = TypeVar("Result")
 
 _LEAST_WORTH_SIFTING = 512
-_POINTS_COPIED_PER_QUERY = 1024
 _RESULTS_PER_CALL = 2**15
 #: A first block should pay for starting a thread, and be short enough for Ctrl-C even if nothing is pruned.
 _USUAL_FIRST_NANOSECONDS, _LONGEST_FIRST_NANOSECONDS = 4e5, 5e8
+#: The kernels' `fixed`, for the numbers of columns that get unrolled versions.
 _FIXED = {2: (0, 0), 3: (0, 0, 0)}
+
+
+def _points_copied_per_query(n_columns: int) -> int:
+    """The points that can be put in a coarse copy in the time that it saves one query."""
+    return 2 ** min(n_columns + 2, 10)
 
 
 class Searcher:
@@ -86,7 +91,7 @@ class Searcher:
         # The copy is made once enough queries have come, since the last edit, to pay for it.
         if self._coarse is NO_COPY and self.n_slots >= _LEAST_WORTH_SIFTING:
             self._n_unsifted += n_queries
-            if self._n_unsifted * _POINTS_COPIED_PER_QUERY > self.n_slots:
+            if self._n_unsifted * _points_copied_per_query(len(columns)) > self.n_slots:
                 self._coarse, self._n_unsifted = coarse_copy(self.tree), 0
         return None, self._coarse, (columns.itemsize, "many columns")
 
@@ -122,7 +127,7 @@ class Searcher:
         *,
         is_probe: bool = False,
     ) -> int:
-        """See `find_nearest`. A probe has no coarse copy made, since the leaves that one sifts out are not counted."""
+        """See `find_nearest`. A probe counts leaves, so it makes no coarse copy: that would hide most of them."""
         gauge, coarse, variant = self._aids(metric, 0 if is_probe else len(queries))
         tree, k = self.tree, rows.shape[1]
         fixed = _FIXED.get(len(tree.columns)) if gauge is None else None
