@@ -1,11 +1,13 @@
 """A 16-bit copy of a tree, to sift out the points that lie beyond a Euclidean limit.
 
 With many columns a search reaches a hundred leaves, few of which hold a neighbour, and waits on memory for each.
-The copy is a quarter of the size, and is searched breadth first, so that the next leaves are known and fetched early.
+The copy is a quarter the size of float64, and is searched breadth first, so that the next leaves can be fetched early.
 
 Every coordinate is rounded to one grid, which moves it by at most half a cell. So over d columns the rounded query and
 a rounded point are at most √d cells farther apart than the true ones. Rounding is monotonic, so a rounded box still
 holds its rounded points. The sums are exact integers.
+
+A `coarse` of None compiles all of this away. NO_COPY stands for a copy not yet made, and serves no query.
 """
 
 import math
@@ -26,6 +28,7 @@ from trivium.neighbors.tree.layout import BELOW, FAN, LEAF, TOP, Int32s, Tree, s
 _CELLS = 2**14 - 1
 #: A radius under this many times the rounding lets too much through.
 _LEAST_RADIUS = 16
+#: How far along the queue to fetch.
 _AHEAD = 3
 
 
@@ -87,7 +90,7 @@ def _encode_column(tree: Tree, coarse: Coarse, column: int) -> None:
 
 @helper
 def encode_query(coarse: Coarse | None, query: Doubles, words: Int32s) -> bool:
-    """Returns whether the copy can serve this query."""
+    """Write the query's cells to `words`, and return whether the copy can serve it."""
     if coarse is None:
         return False
     total, word = 0.0, 0
@@ -104,17 +107,20 @@ def coarse_limit(coarse: Coarse | None, limit: float) -> int:
     """A coarse total above the result means a true one above `limit`. -1 if the grid does not suit the limit."""
     if coarse is None:
         return -1
-    radius, rounding = math.sqrt(limit) * coarse.scale, math.sqrt(len(coarse.centre)) * 1.001
+    radius = math.sqrt(limit) * coarse.scale
+    rounding = math.sqrt(len(coarse.centre)) * 1.001  # the thousandth is for float64's own rounding
     return signed((radius + rounding) ** 2) if _LEAST_RADIUS * rounding < radius < 2 * _CELLS else -1
 
 
 @helper
 def _cells(words: Lanes) -> Lanes:
+    """Twice as many lanes: each word's two cells, side by side."""
     return lanes.reinterpret(words, np.int16)
 
 
 @helper
 def _boxes_within(coarse: Coarse, words: Int32s, limit: int, node: int) -> int:
+    """A bit for each of a node's children whose box is within a coarse limit."""
     totals, n_pairs = lanes.splat(np.int32(0), FAN), coarse.boxes.shape[1]
     for pair in range(n_pairs):
         keep_rolled()
@@ -140,7 +146,7 @@ def points_within(tree: Tree, coarse: Coarse | None, words: Int32s, limit: int, 
 
 @helper
 def _prefetch(words: Int32s, start: int, count: int) -> None:
-    for at in range(start, start + count, 16):
+    for at in range(start, start + count, 16):  # a cache line at a time
         keep_rolled()
         lanes.prefetch(words, at)
 
@@ -166,6 +172,7 @@ def sift(
         else:
             _prefetch(coarse.points, slots_of(tree, soon)[0] * n_pairs, n_pairs * LEAF)
             reached = points_within(tree, coarse, words, limit, child)
+            # Written over what has been read, and kept only by moving on: a branch here would often be mispredicted.
             queue[unsigned(n_kept)] = child
             firsts[unsigned(n_kept)] = slots_of(tree, child)[0] + lanes.lowest_bit(reached | 1 << LEAF)
             n_kept += reached != 0

@@ -15,6 +15,7 @@ from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, LEAF, START, Links,
 from trivium.neighbors.tree.measuring import ALL, box_gaps, box_totals, distance_to, key_of, leaf_keys, points_inside
 from trivium.neighbors.tree.ordering import Plan, planned, upcoming
 
+#: The most radii that are tried on a whole leaf, before its points are measured one by one.
 _MOST_TRIED = 16
 
 

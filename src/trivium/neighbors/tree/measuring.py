@@ -1,7 +1,9 @@
 """From a query to eight boxes or a whole leaf at once, roughly; and to one point, exactly.
 
-A *key* is the upper half of a float64 total. Keys are in the order of their totals, with NaN last,
-and twice as many of them fit in a register. Equal keys say nothing, so only a larger key discards.
+A *key* is the upper half of a float64 total. Keys are in the order of their totals, and twice
+as many of them fit in a register. Equal keys say nothing, so only a larger key discards.
+
+A set of lanes is an integer with a bit for each. `lowest_bit(x)` is its first member, and `x & x - 1` the rest.
 """
 
 import numpy as np

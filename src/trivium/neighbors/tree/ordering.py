@@ -20,7 +20,7 @@ Plan = NDArray[np.int64]
 _IN_STEP = 32  # descents taken together hide each other's cache misses
 _AHEAD = 8
 _GRID = 2**7
-_MOST_IN_ORDER = 2**32 // _GRID**2
+_MOST_IN_ORDER = 2**32 // _GRID**2  # a query's cell and its row share 32 bits
 _LEAST_WORTH_ORDERING = 96
 
 #: The plan of a single query.

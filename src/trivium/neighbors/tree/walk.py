@@ -52,7 +52,7 @@ class Trail(NamedTuple):
 
 
 def trail_space(tree: Tree, coarse: Coarse | None, n_levels: int) -> Doubles:
-    """Only the front of each line is ever touched, unless a search reaches most of the tree."""
+    """A line for each part of a `Trail`. Only their fronts are touched, unless a search reaches most of the tree."""
     return np.empty((6, n_levels * FAN if coarse is None else len(tree.children) + FAN + len(tree.columns)))
 
 
@@ -126,6 +126,7 @@ def next_place(
     _, among, level, above, head, tail = place
     last_key, in_cells = key_of(limit) | FAN - 1, coarse_limit(coarse, limit)
     while True:
+        # First the leaves that sifting left, then the stack's nearest child, and only then a step up.
         if coarse is not None and head < tail:
             leaf, head = signed(trail.queue[unsigned(head)]), head + 1
             if head + 1 < tail:
@@ -160,7 +161,8 @@ def next_place(
             node, searched = above // FAN, above & FAN - 1
             above = child = signed(tree.parents[unsigned(node)])
 
-        # With its lane in a key's lowest bits, one minimum finds the nearest child. A NaN may have either sign.
+        # Open `node`. With its lane in a key's lowest bits, one minimum finds the nearest child.
+        # The mask also clears the sign, which the NaN of an empty child may have.
         totals, numbers = box_totals(tree, gauge, query, node), lanes.lane_numbers(np.int32, FAN)
         passed = numbers <= searched if onward else numbers == searched
         keys = lanes.select(passed, LAST_KEY, keys_of(totals) & (LAST_KEY - FAN + 1) | numbers)
