@@ -32,7 +32,7 @@ def gridded(n, seed=0):
 
 
 def mostly_zeros():
-    return np.eye(20_000, 200)
+    return np.eye(12_000, 120)
 
 
 def bunny():
@@ -193,7 +193,7 @@ CASES = [
     build("1M × 3", million, 3),
     build("1M × 3, clustered", lambda: clustered(1_000_000), 1),
     build("30k × 120", lambda: uniform(30_000, 120), 1),
-    build("20k × 200, 99% copies", mostly_zeros, 1),
+    build("12k × 120, 99% copies", mostly_zeros, 1),
     build("100 × 3", lambda: uniform(100, 3), 1),
     *(query("1M × 3, 200k queries", million, lambda: uniform(200_000, 3, 1), k, 3) for k in (1, 10)),
     query("1M × 3, 10k queries", million, lambda: uniform(10_000, 3, 1), 100, 2),
