@@ -114,15 +114,6 @@ def take_logs(ratios: np.ndarray, table: np.ndarray) -> bool:
 
 
 @kernel
-def are_within(cells: np.ndarray, low: float, high: float) -> bool:
-    """False for a NaN too."""
-    within = True
-    for at in range(len(cells)):
-        within &= (cells[at] >= low) & (cells[at] <= high)
-    return within
-
-
-@kernel
 def read_cells(cells: np.ndarray, reading: Reading, counts: np.ndarray) -> int:
     flags = 0
     for at in range(len(cells)):

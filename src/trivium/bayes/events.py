@@ -21,7 +21,6 @@ from trivium.bayes.event_kernels import (
     MET_GAP,
     MET_OUT_OF_RANGE,
     Reading,
-    are_within,
     read_cells,
     score_sparse,
     sum_dense,
@@ -123,12 +122,8 @@ class Events(NamedTuple):
 
     def read(self, cells: np.ndarray) -> tuple[Doubles, bool]:
         """Some of the cells as counts, and whether there was a gap."""
-        how, _, low, high = self.reading
-        cells = frozen(cells)
-        if how == AS_GIVEN and cells.dtype == np.float64 and are_within(cells, low, high):
-            return cells, False
         counts = np.empty(len(cells))
-        met_gap = self._met_gap(read_cells(cells, self.reading, counts))
+        met_gap = self._met_gap(read_cells(frozen(cells), self.reading, counts))
         return frozen(counts), met_gap
 
     def _met_gap(self, flags: int) -> bool:
