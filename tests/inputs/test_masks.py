@@ -80,6 +80,11 @@ def test_other_calls_refuse_a_masked_cell(call):
         call()
 
 
+def test_a_masked_least_number_of_categories_is_refused():
+    with pytest.raises(ValueError, match="integral type"):
+        trivium.CategoricalNB(min_categories=MASKED[2]).fit(X, y)
+
+
 @pytest.mark.parametrize("table", [MASKED, {"x0": MASKED[:, 0], "x1": MASKED[:, 1]}])
 def test_a_table_has_a_gap_for_a_masked_cell(table):
     assert as_frame(table)["x1"].fill_nan(None).to_list() == [1, 0, None, 1, 0, 1]

@@ -25,7 +25,7 @@ def plot_accuracy_by_k(
     """A curve of accuracies (from 0 to 1) over `ks`, or several curves by name. The best point is ringed."""
     say = Words(lang)
     named = accuracies if isinstance(accuracies, Mapping) else {"": accuracies}
-    curves = np.ma.array(list(named.values()), float).filled(np.nan)
+    curves: np.ndarray = np.ma.array(list(named.values()), float).filled(np.nan)
     known = np.flatnonzero(~np.ma.getmaskarray(np.ma.asarray(ks)))  # a grid search masks k where it did not apply
     if curves.shape != (len(named), len(ks)) or not np.isfinite(curves[:, known]).any():
         raise ValueError(f"each curve needs one accuracy for each of the {len(ks)} values of k")

@@ -52,7 +52,7 @@ def _cells(model: Any, X: Any) -> np.ndarray:
     if hasattr(X, "toarray"):
         model.predict(X)  # refuses a malformed matrix, whose indices `toarray` would follow out of bounds
         return X.toarray()
-    cells = np.ma.asarray(X, getattr(X, "dtype", object))
+    cells: np.ndarray = np.ma.asarray(X, getattr(X, "dtype", object))
     return np.array(cells.tolist(), object) if np.ma.is_masked(cells) else np.asarray(cells)
 
 
