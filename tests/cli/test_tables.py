@@ -50,6 +50,23 @@ sys.exit(main(["train", "-", "--target", "first", "--model", "bayes", "--json"])
     assert json.loads(done.stdout)["rows"] == 344
 
 
+@pytest.mark.parametrize(("arguments", "has_pandas"), [("", False), ("sys.argv[1:]", True)])
+def test_pandas_is_hidden_from_scikit_learn_only_in_our_own_process(arguments, has_pandas, tmp_path):
+    (tmp_path / "quoted.csv").write_text("a;b,c\n" + '1;"x,y"\n2;z\n' * 9)  # DuckDB looks for pandas too
+    script = f"""
+import sys
+from trivium.cli.app import main
+main({arguments})
+import trivium.tables.classifier
+print("pandas" in sys.modules)
+import pandas
+"""
+    command = [sys.executable, "-c", script, "train", "quoted.csv", "--target", "none"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=True)
+    assert "Read 18 rows" in done.stderr
+    assert done.stdout == f"{has_pandas}\n"
+
+
 def test_train_puts_results_on_stdout_and_the_rest_on_stderr(run, penguins_csv):
     status, out, err = run("train", penguins_csv, "--target", " SPECIES ")
     assert status == 0

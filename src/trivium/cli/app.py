@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 import trivium
+from trivium.cli import preloading
 from trivium.cli.evaluate import evaluate
 from trivium.cli.explain import explain
 from trivium.cli.neighbors import neighbors
@@ -53,7 +54,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 for success, 1 for bad input and 2 for a wrong command line."""
     if arguments is None:
         arguments = sys.argv[1:]
-        # The process is ours. The libraries' many objects are never garbage, and searching them is slow.
+        preloading.owns_process = True
+        # The libraries' many objects are never garbage, and searching them is slow.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that temporary files are removed

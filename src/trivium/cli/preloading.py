@@ -6,25 +6,30 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+#: False where another program calls the commands: its threads may be importing too, and it may want pandas.
+owns_process = False
+
 
 @contextmanager
 def importing(module: str) -> Iterator[None]:
     """Import a module on another thread. The block may read tables, and must import nothing else."""
+    if not owns_process:
+        yield
+        return
     # What both threads need comes first: two threads in one cycle of imports can see a module half made.
     importlib.import_module("trivium.tables.batched")
-    with ThreadPoolExecutor(1) as pool:
-        imported = pool.submit(_import_without_pandas, module)
+    with _pandas_hidden(), ThreadPoolExecutor(1) as pool:
+        imported = pool.submit(importlib.import_module, module)
         yield
         imported.result()
 
 
-def _import_without_pandas(module: str) -> None:
+@contextmanager
+def _pandas_hidden() -> Iterator[None]:
     """scikit-learn imports pandas if it can, for a fifth of the whole wait. No command needs it."""
-    if "pandas" in sys.modules:
-        importlib.import_module(module)
-        return
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     try:
-        importlib.import_module(module)
+        yield
     finally:
-        del sys.modules["pandas"]
+        if sys.modules["pandas"] is None:
+            del sys.modules["pandas"]
