@@ -114,4 +114,4 @@ def test_the_mixed_plan_is_that_of_fit(n_rows, weighted):
 def test_without_dask_the_error_names_the_extra():
     script = "import sys, trivium; sys.modules['dask'] = None; trivium.distributed"
     failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
-    assert "pip install 'trivium[dask]'" in failure.stderr.splitlines()[-1]
+    assert "pip install '.[dask]'" in failure.stderr.splitlines()[-1]

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 if not (find_spec("dask") and find_spec("distributed")):
-    raise ModuleNotFoundError("trivium.distributed needs Dask: pip install 'trivium[dask]'", name="dask")
+    raise ModuleNotFoundError("trivium.distributed needs Dask: in a clone, pip install '.[dask]'", name="dask")
 
 from trivium.distributed.predicting import kneighbors, predict
 from trivium.distributed.sharded import ShardedNeighbors
