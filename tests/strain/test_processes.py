@@ -83,11 +83,12 @@ def test_tables_in_a_forked_child_fail_and_do_not_hang(penguins_csv, monkeypatch
             (model.predict, TABLE),
             (trivium.read_table, penguins_csv),
             (trivium.scan_table, penguins_csv),
+            (model.predict_batches, batches),
         ):
             with pytest.raises(RuntimeError, match="forked from one that had used Polars"):
                 call(given)
 
-    model = make("table-bayes")
+    model, batches = make("table-bayes"), trivium.scan_table(penguins_csv)
     monkeypatch.setattr("trivium.tables.forking._PATIENCE_SECONDS", 0.2)
     assert passes_in_a_fork(check)
 

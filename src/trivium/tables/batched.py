@@ -74,6 +74,7 @@ class BatchedTable:
         return summarise(self.name + batches, self.n_rows, self.grid, self.schema)
 
     def read_as(self, kinds: Mapping[Any, CellKind], like: Schema | None) -> "BatchedTable":
+        require_polars_threads()
         if (kinds, like) == (self.kinds, self.like):
             return self
         with errors_of(self.name):
