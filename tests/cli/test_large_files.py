@@ -91,3 +91,12 @@ def test_files_that_are_refused(run, parts, tmp_path):
     assert "has no rows" in run("train", "parts/1", *TRAIN).err
     mixed_table().drop("soil").write_csv("parts/4")
     assert "parts/0 and parts/4 differ in their columns: only one has 'soil'" in run("train", parts, *TRAIN).err
+
+
+def test_words_among_numbers_are_counted_in_batches_that_have_no_number(run, monkeypatch):
+    monkeypatch.setattr(batched, "BATCH_BYTES", 200)
+    levels = [f"{n % 9 - 4}.5" for n in range(200)] + ["low"] * 100
+    pl.DataFrame({"level": levels, "tree": ["ash", "elm"] * 150}).write_csv("levels.csv")
+    err = run("train", "levels.csv", *TRAIN, "--model", "bayes").err
+    assert "line 202 has 'low' (100 such cells)" in err
+    assert "spelled in several ways" not in err  # -1.5 and 1.5

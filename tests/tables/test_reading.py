@@ -139,9 +139,25 @@ def test_a_spreadsheets_day_numbers_are_dates_under_such_a_name(file, name):
 
 
 def test_day_numbers_are_dates_among_dates_and_when_asked(file):
-    assert column(file, ["45323"] * 20 + ["13/02/2024"])[-2:] == [date(2024, 2, 1), date(2024, 2, 13)]
+    assert column(file, ["45323"] * 20 + ["13/02/2024"] * 3)[19:21] == [date(2024, 2, 1), date(2024, 2, 13)]
     assert read_table(file("x\n45323\n"), types={"x": "date"})[0, 0] == date(2024, 2, 1)
     assert read_table(file("date\n1999\n45323\n"))["date"].to_list() == [1999, 45323]
+
+
+@pytest.mark.parametrize("name", ["sales_to_date", "Year to date", "priceAtDate", "timestamp_ms", "date_id"])
+def test_amounts_with_a_date_in_their_name_are_numbers(file, name):
+    assert read_table(file(f"{name}\n45323\n21000\n"))[name].to_list() == [45323, 21000]
+
+
+@pytest.mark.parametrize("slip", ["2024-01-02", "1.2.3"])
+def test_one_date_does_not_make_dates_of_salaries(file, slip):
+    with pytest.raises(ValueError, match=f"line 32 has '{slip}' in 'salary', a column of numbers"):
+        read_table(file("salary\n" + "".join(f"{20000 + 1371 * n}\n" for n in range(30)) + slip))
+
+
+@pytest.mark.parametrize("other", ["$0.50", ".5", "+0.5", "5e-1"])
+def test_a_number_in_two_notations_is_a_number(file, other):
+    assert column(file, ["0.5", other, "2.25"]) == [0.5, 0.5, 2.25]
 
 
 def test_numbers_that_would_merge_stay_strings(file):
@@ -149,6 +165,15 @@ def test_numbers_that_would_merge_stay_strings(file):
     with pytest.warns(UserWarning, match=r"'1\.1', '1\.10' would merge"):
         assert read_table(path).rows() == [(0.5, "1.1"), (1.5, "1.10"), (2.5, None)]
     assert read_table(path, types={"section": "number"})["section"].to_list() == [1.1, 1.1, None]
+
+
+def test_ctrl_c_in_duckdb_is_a_keyboard_interrupt(file, monkeypatch):
+    def interrupted(**_):
+        raise RuntimeError("Query interrupted")
+
+    monkeypatch.setattr("duckdb.connect", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        read_table(file('x,y\n"a",1\n'))
 
 
 def test_text_that_starts_as_compressed_data_does_is_text(file):

@@ -38,6 +38,11 @@ _DATE_START = re.compile(_DATE_LIKE).match
 _DATE_NAME = re.compile(
     r"(?i:(^|[\W_])(date|datetime|timestamp|dob|birth(day|date)|datum|fecha)($|[\W_]))|[a-z]Date|日期"
 )
+# Such as sales_to_date, priceAtDate and timestamp_ms.
+_AMOUNT_NAME = re.compile(
+    r"(?i:[\W_](to|at|by|per|since|until|from)[\W_]date|(^|[\W_])(id|key|ms|s|secs?|seconds|days|count|diff)($|[\W_]))"
+    r"|[a-z](To|At|By|Per|Since|Until|From)Date"
+)
 DAY_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"),
     *("%d.%m.%Y", "%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
@@ -91,12 +96,17 @@ def decide_types(
     return types
 
 
+def is_mostly_numbers(cells: pl.Series, gaps: tuple[str, ...]) -> bool:
+    """Such a column of strings deserves a note that says why it is not one of numbers."""
+    if cells.dtype != pl.String or not any(map(_FIGURES.fullmatch, cells.drop_nulls().head(100).to_list())):
+        return False
+    values = without_gaps(_spread(cells), gaps)
+    return 2 * len(words_among_numbers(values)) < values.count()
+
+
 def words_among_numbers(cells: pl.Series) -> pl.Series:
-    """The positions of the other cells in a column that is mostly numbers, for a note that says why it is not one."""
-    if not any(map(_FIGURES.fullmatch, cells.drop_nulls().head(100).to_list())):
-        return pl.Series(dtype=pl.UInt32)
-    others = (parse_numbers(cells, ".").is_null() & cells.is_not_null()).arg_true()
-    return others if 2 * len(others) < cells.count() else others.clear()
+    """The positions of the cells that are no numbers."""
+    return (parse_numbers(cells, ".").is_null() & cells.is_not_null()).arg_true()
 
 
 def day_numbers(cells: pl.Series) -> pl.Series:
@@ -111,12 +121,13 @@ def merged_spellings(values: pl.Series, cells: pl.Series) -> list[str]:
     if len(set(values.head(100).to_list()) - {None}) > FEW_VALUES or values.drop_nulls().n_unique() > FEW_VALUES:
         return []
     pairs = pl.DataFrame({"value": values, "cell": cells}).filter(pl.col("value") % 1 != 0).unique().sort("cell")
-    return pairs.filter(pl.col("value").is_duplicated())["cell"].to_list()
+    bare = pairs.filter(pl.col("cell").str.contains(r"^\d+[.,]\d+$"))  # $1.50 and .5 are no codes
+    return bare.filter(pl.col("value").is_duplicated())["cell"].to_list()
 
 
 def _plain(columns: list[pl.Series], gaps: tuple[str, ...]) -> set[str]:
     """Those with only ordinary numbers and gaps, which need no survey. Short columns are tested together."""
-    samples = [_spread(column) for column in columns if column.count() and not _DATE_NAME.search(column.name)]
+    samples = [_spread(column) for column in columns if column.count() and not _names_dates(column.name)]
     step, found = max(1, _TESTED_CELLS // max(map(len, samples), default=1)), set[str]()
     for some in (samples[at : at + step] for at in range(0, len(samples), step)):
         cells = pl.concat(some, rechunk=True)
@@ -126,6 +137,10 @@ def _plain(columns: list[pl.Series], gaps: tuple[str, ...]) -> set[str]:
         has_odd, has_value = (np.logical_or.reduceat(each.to_numpy(), starts) for each in (is_odd, ~is_gap))
         found.update(sample.name for sample in compress(some, has_value & ~has_odd))
     return found
+
+
+def _names_dates(name: str) -> bool:
+    return bool(_DATE_NAME.search(name)) and not _AMOUNT_NAME.search(name)
 
 
 def _is_word(cell: str) -> bool:
@@ -176,7 +191,7 @@ class _Sample:
     @property
     def kind(self) -> CellKind:
         like_dates, like_days = self.values.str.contains(_DATE_LIKE), self.values.str.contains(DAY_NUMBER)
-        has_days = (like_dates.any() or _DATE_NAME.search(self.name)) and (like_dates | like_days).all()
+        has_days = _names_dates(self.name) and (like_dates | like_days).all()
         if self.holds_numbers and not has_days:
             return "number"
         if (has_days or like_dates.any()) and self._mostly(like_dates | like_days):

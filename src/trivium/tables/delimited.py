@@ -187,9 +187,14 @@ def _for_duckdb(text: bytes) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
     with tempfile.TemporaryDirectory(prefix="trivium-") as folder:
         path = Path(folder, "rows.csv")
         path.write_bytes(text)
-        with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": folder}) as database:
-            database.execute("SET enable_progress_bar = false").fetchall()
-            yield database, glob.escape(str(path))
+        try:
+            with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": folder}) as database:
+                database.execute("SET enable_progress_bar = false").fetchall()
+                yield database, glob.escape(str(path))
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # all that DuckDB leaves of a Ctrl-C
+                raise KeyboardInterrupt from None
+            raise
 
 
 def _bare_rows(body: bytes, dialect: Dialect, width: int) -> int:

@@ -86,9 +86,10 @@ def _by_nearest_value(values: Doubles, codes: Codes, asked: Doubles) -> Integers
 
 
 def _on_spelling(subject: str, values: Iterable[Any]) -> Iterator[str]:
-    alike: dict[str, list[str]] = {}
+    alike: dict[object, list[str]] = {}
     for value in values:
         if isinstance(value, str) and len(value) > 2:  # in short codes, case often means something
-            alike.setdefault(loose_name(value).rstrip("."), []).append(value)
+            signs = value.startswith("-"), value.endswith("-")  # as in -0.5 and the grade AAA-
+            alike.setdefault((loose_name(value).rstrip("."), signs), []).append(value)
     if spellings := next((group for group in alike.values() if len(group) > 1), None):
         yield f"{subject} {listed(spellings)} may be one thing spelled in several ways; they are kept apart."

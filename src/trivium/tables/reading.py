@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 import polars as pl
 
 from trivium._inputs.parameters import check_parameter, one_of
-from trivium.tables.cell_types import day_numbers, decide_types, merged_spellings, words_among_numbers
+from trivium.tables.cell_types import (
+    day_numbers,
+    decide_types,
+    is_mostly_numbers,
+    merged_spellings,
+    words_among_numbers,
+)
 from trivium.tables.cells import STRING, CellKind, CellType
 from trivium.tables.grid import Grid
 from trivium.tables.names import find_column
@@ -46,12 +52,12 @@ class Table:
 class Typing:
     """How cells become values: decided once, and applied to any batch.
 
-    `names` renames the grid's columns. The `required` columns had their kinds set beforehand.
+    `names` renames the grid's columns. The kinds of the `noted` columns may surprise, so their odd cells are told.
     """
 
     names: dict[str, str]
     schema: Schema
-    required: frozenset[str]
+    noted: list[str]
 
     @classmethod
     def decide(
@@ -72,13 +78,18 @@ class Typing:
             check_parameter("read_table", "types", kind, one_of("number", "date", "string"))
             required[find_column(cells.columns, column)] = CellType(kind)
         types = decide_types(cells, options, required, grid.usual_decimal)
-        return cls(names, Schema(types, grid.has_header), frozenset(required))
+        noted = [
+            name
+            for name, each in types.items()
+            if name not in required
+            and (each.kind == "date" or (each.kind == "string" and is_mostly_numbers(cells[name], each.gaps)))
+        ]
+        return cls(names, Schema(types, grid.has_header), noted)
 
     def apply(self, name: str, grid: Grid) -> Table:
         cells = grid.cells.rename(self.names)
         frame = parse_cells(cells, self.schema.types, grid.where, _ADVICE)
-        decided = {name: each.kind for name, each in self.schema.types.items() if name not in self.required}
-        notes = [*grid.notes, *_notes_on_kinds(decided, cells, frame, grid)]
+        notes = [*grid.notes, *filter(None, (_note_on_kind(cells[each], frame[each], grid) for each in self.noted))]
         return Table(name, frame, replace(grid, notes=notes), self.schema)
 
 
@@ -215,19 +226,17 @@ def _short_strings(cells: pl.DataFrame, types: Mapping[str, CellType]) -> dict[s
     return found
 
 
-def _notes_on_kinds(
-    kinds: Mapping[str, CellKind], cells: pl.DataFrame, frame: pl.DataFrame, grid: Grid
-) -> Iterator[str]:
-    for written, values in zip(cells, frame, strict=True):
-        kind, name = kinds.get(values.name), quoted(values.name)
-        if kind == "string" and values.dtype == pl.String and len(words := words_among_numbers(values)):
-            yield (
-                f"Column {name} is not read as numbers, since {grid.where(words[0])} has "
-                f"{quoted(values[words[0]])} ({counted(len(words), 'such cell')})."
-            )
-        elif kind == "date" and written.dtype == pl.String and len(days := day_numbers(written)):
-            yield (
-                f"Column {name} has a spreadsheet's numbers for dates in {counted(len(days), 'row')}, from "
-                f"{grid.where(days[0])}, where {quoted(written[days[0]])} is read as {values[days[0]]}. "
-                f"--number overrides that."
-            )
+def _note_on_kind(written: pl.Series, values: pl.Series, grid: Grid) -> str | None:
+    name = quoted(values.name)
+    if values.dtype == pl.String and len(words := words_among_numbers(values)):
+        return (
+            f"Column {name} is not read as numbers, since {grid.where(words[0])} has "
+            f"{quoted(values[words[0]])} ({counted(len(words), 'such cell')})."
+        )
+    if values.dtype.is_temporal() and written.dtype == pl.String and len(days := day_numbers(written)):
+        return (
+            f"Column {name} has a spreadsheet's numbers for dates in {counted(len(days), 'row')}, from "
+            f"{grid.where(days[0])}, where {quoted(written[days[0]])} is read as {values[days[0]]}. "
+            f"--number overrides that."
+        )
+    return None
