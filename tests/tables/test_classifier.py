@@ -315,3 +315,16 @@ def test_labels_that_are_equal_only_as_numbers_are_not_merged(tmp_path):
         TableClassifier().fit(open_table(path, ReadOptions()), "section")
     with pytest.warns(UserWarning, match="would merge"):
         assert TableClassifier("bayes").fit(read_table(path), "section").classes_.tolist() == ["1.1", "1.10", "2.1"]
+
+
+@pytest.mark.parametrize("classes", [(0.5, 1.5), (date(2020, 1, 1), date(2021, 1, 1)), (False, True), ("a", "b")])
+def test_score_takes_the_labels_that_fit_takes(classes):
+    X, y = pl.DataFrame({"x": [0.1, 0.2, 0.3, 5.1, 5.2, 5.3] * 4}), ([classes[0]] * 3 + [classes[1]] * 3) * 4
+    model = TableClassifier("bayes").fit(X, y)
+    asked, labels = X[[0, 1, 3, 4]], [classes[0], classes[1], classes[1], None]
+    with pytest.warns(UserWarning, match="left out 1 row"):
+        assert model.score(asked, labels) == pytest.approx(2 / 3)
+    with pytest.warns(UserWarning, match="left out 1 row"):
+        assert model.score(asked, labels, sample_weight=[1, 6, 1, 100]) == 0.25
+    with pytest.raises(ValueError, match="labels differ"):
+        model.score(asked, ["p", "q", "p", "q"])

@@ -6,16 +6,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from trivium._inputs.accuracy import Classifier
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.labels import Codes
 from trivium._inputs.parameters import NONE, RANDOM_STATE, Rule, fitting, integer, one_of, real
 from trivium._inputs.state import SavedState
+from trivium._inputs.weights import check_sample_weight
 from trivium.tables import notes
 from trivium.tables.answers import counted_outcomes, predicted_rows
 from trivium.tables.batched import BatchedTable, target_column
@@ -34,6 +34,7 @@ from trivium.tables.progress import Progress, no_progress
 from trivium.tables.schema import Schema
 from trivium.tables.scores import Scores
 from trivium.tables.search import LEAST_ROWS, affordable_rows, cross_validate
+from trivium.tables.target import NO_LABEL, match_labels
 from trivium.tables.training import HeldRows
 from trivium.tables.wording import counted
 
@@ -43,7 +44,7 @@ _KINDS = Rule(
 )
 
 
-class TableClassifier(Classifier, BaseEstimator):
+class TableClassifier(ClassifierMixin, BaseEstimator):
     """Prepares a table's columns, tries the three models by cross-validation, and keeps the best.
 
     Columns may be numbers, categories, dates or free text, with gaps. IDs and constant columns are set aside.
@@ -246,6 +247,17 @@ class TableClassifier(Classifier, BaseEstimator):
             table = self._intake(X, y)
             outcomes = count_outcomes(table, self._predictor.estimator.predict(self._inputs(table)))
         return score_outcomes(outcomes, self.classes_, self._commonest, allow_unknown_labels)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, with labels read as `fit` reads them. One that training never saw counts as wrong."""
+        table = self._intake(X, y)
+        predicted = self._predictor.estimator.predict(self._inputs(table))
+        weights = check_sample_weight(sample_weight, len(predicted))
+        scores = score_outcomes(count_outcomes(table, predicted), self.classes_, self._commonest, True)
+        if weights is None:
+            return scores.accuracy
+        truth = match_labels(table.labels, self.classes_)
+        return float(weights[truth == predicted].sum() / weights[truth != NO_LABEL].sum())
 
     def explain(self, row: Any) -> Explanation:
         """Why one row gets its prediction, in the table's own columns and labels.
