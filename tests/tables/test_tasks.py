@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 from functools import partial
@@ -44,3 +46,18 @@ def test_the_first_fault_is_told_and_few_tasks_start_after_it():
 def test_large_or_long_tasks_stay_on_the_callers_thread(module, name, value, monkeypatch):
     monkeypatch.setattr(module, name, value)
     assert set(side_by_side([threading.get_ident] * 5, 100)) == {threading.get_ident()}
+
+
+def test_a_thread_that_outlives_the_main_one_is_served():
+    script = """
+import threading
+from trivium.tables import tasks
+tasks.thread_count = lambda _: 2
+
+def late():
+    threading.main_thread().join()
+    print(*tasks.side_by_side([int, float, bool, list], 1))
+
+threading.Thread(target=late).start()
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "0 0.0 False []\n"

@@ -39,7 +39,7 @@ def one_thread_by_default() -> Iterator[None]:
         _sharing_cores.reset(token)
 
 
-def _started(work: Callable[[], None]) -> Future[None] | None:
+def start_on_thread(work: Callable[[], Result]) -> Future[Result] | None:
     """None once the main thread has ended: Python then closes the pool, though other threads may still call us."""
     try:
         return _pool.submit(work)
@@ -113,7 +113,7 @@ def map_blocks(
 
     others: list[Future[None]] = []
     try:
-        while len(others) < n_threads - 1 and (other := _started(work)):
+        while len(others) < n_threads - 1 and (other := start_on_thread(work)):
             others.append(other)
         work()
     finally:

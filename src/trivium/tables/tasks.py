@@ -3,11 +3,12 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextvars import copy_context
+from functools import partial
 from typing import TypeVar
 
-from trivium._runtime.threads import thread_count
+from trivium._runtime.threads import start_on_thread, thread_count
 from trivium.tables import memory
 
 Result = TypeVar("Result")
@@ -34,14 +35,21 @@ def side_by_side(tasks: Iterable[Callable[[], Result]], task_bytes: int) -> Iter
 
 
 def _on_threads(tasks: Iterator[Callable[[], Result]], n_threads: int) -> Iterator[Result]:
-    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="trivium-task")
     started: deque[Future[Result]] = deque()
     try:
         for task in tasks:
-            started.append(pool.submit(copy_context().run, task))
+            if len(started) == n_threads:
+                wait(started, return_when=FIRST_COMPLETED)
+            future = start_on_thread(partial(copy_context().run, task))
+            if future is None:
+                future = Future[Result]()
+                future.set_result(task())
+            started.append(future)
             if len(started) > n_threads:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
+    except GeneratorExit:
+        started.clear()  # the garbage collector may close us on a task's own thread, which must not wait for itself
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait(started)
