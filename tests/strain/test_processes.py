@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 
 import trivium
 from tests.tables.saved_models import CASES, TABLE, answer, make
+from trivium.neighbors.scan import index, passes
 
 X = np.random.default_rng(0).random((20_000, 3))
 Y = (X.sum(axis=1) * 2).astype(int) % 3
@@ -74,6 +75,27 @@ def test_a_forked_child_fits_and_predicts_on_threads():
 
     expected = work()
     assert passes_in_a_fork(lambda: np.testing.assert_array_equal(work(), expected))
+
+
+@posix
+@pytest.mark.parametrize("builder", [index, passes], ids=["first grid", "fine grid"])
+def test_a_child_forked_while_a_thread_builds_a_grid_builds_its_own(builder, monkeypatch):
+    name, parent, passed = "GridSearch" if builder is index else "Grid", os.getpid(), []
+    points = np.random.default_rng(0).standard_normal((4000, 16))
+    points[::2] += 3000
+    model, build = trivium.NearestNeighbors(algorithm="brute", n_jobs=1).fit(points), getattr(builder, name)
+
+    def check():
+        assert model.kneighbors(points[:500], 1)[1].ravel().tolist() == list(range(500))
+
+    def forking(*arguments):
+        if os.getpid() == parent and (builder is index or arguments[2] is not passes.COARSE):
+            passed.append(passes_in_a_fork(check))  # the child never comes back to release the lock
+        return build(*arguments)
+
+    monkeypatch.setattr(builder, name, forking)
+    check()
+    assert passed == [True]
 
 
 @posix

@@ -6,7 +6,9 @@ The grid of the first stage is built once searches have lost as much time withou
 """
 
 import math
+import os
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -66,7 +68,8 @@ class ScanIndex(Scan):
         self._space = Space(self._points, self._metric, n_jobs)
         self._ranks = _NO_RANKS
         self._grids: GridSearch | None = None
-        self._building = threading.Lock()
+        #: By process, since a child may be forked while a thread that it does not inherit is building.
+        self._building: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
         n_rows, n_columns = points.shape
         fits = n_rows <= _MOST_DIRECT_ROWS and points.size <= _MOST_DIRECT_VALUES and n_columns < 2**20
@@ -121,7 +124,7 @@ class ScanIndex(Scan):
         """Whether this search is to use the grid, which is then ready."""
         saved = self._saved_by_grid(n_queries, is_direct)
         if saved > 0 and self._ranks is _NO_RANKS:
-            with self._building:
+            with self._building[os.getpid()]:
                 self._patience -= saved
                 if self._patience <= 0 and self._ranks is _NO_RANKS:
                     self._build(n_jobs)

@@ -1,7 +1,9 @@
 """How a block of queries passes over a grid: a survey of the first points, then sweeps of ever more of them."""
 
 import math
+import os
 import threading
+from collections import defaultdict
 from collections.abc import Generator, Iterator
 
 import numpy as np
@@ -38,7 +40,8 @@ class GridSearch:
         self._scattered = scattered(math.ceil(len(space.points) / CHUNK))
         self.fine_grid: Grid | None = None
         self._cycles_lost = 0.0
-        self._building = threading.Lock()
+        #: By process, since a child may be forked while a thread that it does not inherit is building.
+        self._building: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
     def find_within(self, queries: Floats, answers: Within) -> Iterator[None]:
         search = Refiner(self._space, queries, answers)
@@ -126,7 +129,7 @@ class GridSearch:
         if grid.resolution is not COARSE or saved <= 0:
             return None
         resolution = grid.finer_for(search.queries)
-        with self._building:
+        with self._building[os.getpid()]:
             if not self.fine_grid or self.fine_grid.resolution != resolution:
                 self._cycles_lost += saved
                 if self._cycles_lost < 10**6 + 5 * n_rows * n_columns:
