@@ -8,11 +8,12 @@ from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium._runtime.lanes import bits, load, lowest_bit
-from trivium.neighbors.distances import lp_distance
+from trivium.neighbors.distances import SMALLEST_SOUND_SUM, lp_distance
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import LP, Metric
 from trivium.neighbors.scan.estimate import plain_total, sound_sums
 from trivium.neighbors.scan.heaps import VACANT, keep_if_nearer, sort_heap
+from trivium.neighbors.scan.measure import four_from, four_sums_of_squares
 from trivium.neighbors.scan.selection import WIDTH, above_k_least
 
 #: The key of the places after the last point. It is above that of infinity.
@@ -38,6 +39,19 @@ def _cut(keys: Integers, k: int, factor: float, query: Floats) -> int:
     return _key(total if total < largest else math.inf)
 
 
+@helper
+def _list_within(keys: Integers, cut: int) -> int:
+    """List in the second row of `keys` the points whose keys are within the cut, and return their number."""
+    count = 0
+    for first in range(0, keys.shape[1], WIDTH):
+        near = bits(load(keys, first, WIDTH) <= cut)
+        while near:
+            keys[1, unsigned(count)] = first + lowest_bit(near)
+            count += 1
+            near &= near - 1
+    return count
+
+
 @kernel
 def search_directly(
     other_p: float | None,
@@ -54,7 +68,7 @@ def search_directly(
     """
     p = 2.0 if other_p is None else other_p
     absent, k = distances[0, :0], rows.shape[1]
-    metric = Metric(LP, p, absent, absent)
+    metric, sums = Metric(LP, p, absent, absent), (0.0, 0.0, 0.0, 0.0)
     for row in range(len(points), keys.shape[1]):
         keep_rolled()
         keys[0, row] = _PADDING
@@ -64,15 +78,17 @@ def search_directly(
             return False
         for row in range(len(points)):
             keys[0, row] = _key(plain_total(p, points[row], query))
-        cut = _cut(keys, k, factor, query)
+        near = keys[1, : _list_within(keys, _cut(keys, k, factor, query))]
         for slot in range(k):
             keep_rolled()
             found[slot], found_rows[slot] = math.inf, VACANT
-        for first in range(0, len(points), WIDTH):
-            near = bits(load(keys, first, WIDTH) <= cut)
-            while near:
-                row = first + lowest_bit(near)
-                keep_if_nearer(found, found_rows, lp_distance(metric, points[unsigned(row)], 0, 1, query), row)
-                near &= near - 1
+        for at, row in enumerate(near):
+            if other_p is None and at % 4 == 0:
+                sums = four_sums_of_squares(points, four_from(near, at), queries, (number, number, number, number))
+            if SMALLEST_SOUND_SUM <= sums[at % 4] < math.inf:
+                distance = math.sqrt(sums[at % 4])
+            else:
+                distance = lp_distance(metric, points[row], 0, 1, query)
+            keep_if_nearer(found, found_rows, distance, signed(row))
         sort_heap(found, found_rows)
     return True

@@ -2,13 +2,17 @@
 
 import math
 
-from trivium._inputs.arrays import Doubles, Floats
+import numpy as np
+
+from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.lanes import prefetch
+from trivium._runtime.hints import keep_rolled
+from trivium._runtime.lanes import convert, lane, load_first, prefetch
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM
 from trivium.neighbors.metrics import LP, Metric
 from trivium.neighbors.scan.definitions import distance, lift_and_length
 from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.sums import Four
 
 
 @kernel
@@ -18,34 +22,53 @@ def measure_lengths(points: Floats, lengths: Doubles) -> None:
 
 
 @helper
-def _add_square(total: float, point: Floats, query: Doubles, column: int) -> float:
-    gap = point[column] - query[column]
-    return total + gap * gap
+def _add_squares(total: float, point: Floats, query: Floats, at: int, count: int) -> float:
+    """The total with up to four more columns. They are squared together, but added in order."""
+    gaps = convert(load_first(point, at, count, 4), np.float64) - convert(load_first(query, at, count, 4), np.float64)
+    squares = gaps * gaps
+    return total + lane(squares, 0) + lane(squares, 1) + lane(squares, 2) + lane(squares, 3)
 
 
 @helper
-def _four_sums_of_squares(points: Floats, queries: Doubles, pairs: Pairs, out: Doubles) -> None:
-    """The definition's sums, side by side: alone, each would wait for every addition to end."""
-    x0, x1, x2, x3 = points[pairs[0, 1]], points[pairs[1, 1]], points[pairs[2, 1]], points[pairs[3, 1]]
-    q0, q1, q2, q3 = queries[pairs[0, 0]], queries[pairs[1, 0]], queries[pairs[2, 0]], queries[pairs[3, 0]]
-    a = b = c = d = 0.0
-    for column in range(len(x0)):
-        a, b = _add_square(a, x0, q0, column), _add_square(b, x1, q1, column)
-        c, d = _add_square(c, x2, q2, column), _add_square(d, x3, q3, column)
-    out[0], out[1], out[2], out[3] = a, b, c, d
+def _add_to_four(sums: Four, points: Four, queries: Four, at: int, count: int) -> Four:
+    return (
+        _add_squares(sums[0], points[0], queries[0], at, count),
+        _add_squares(sums[1], points[1], queries[1], at, count),
+        _add_squares(sums[2], points[2], queries[2], at, count),
+        _add_squares(sums[3], points[3], queries[3], at, count),
+    )
+
+
+@helper
+def four_sums_of_squares(points: Floats, rows: Four, queries: Floats, numbers: Four) -> Four:
+    """The Euclidean definition's sums for four pairs, side by side: alone, each would wait for every addition."""
+    x = points[rows[0]], points[rows[1]], points[rows[2]], points[rows[3]]
+    q = queries[numbers[0]], queries[numbers[1]], queries[numbers[2]], queries[numbers[3]]
+    sums, whole, left = (0.0, 0.0, 0.0, 0.0), points.shape[1] & -4, points.shape[1] & 3
+    for at in range(0, whole, 4):
+        keep_rolled()
+        sums = _add_to_four(sums, x, q, at, 4)
+    return _add_to_four(sums, x, q, whole, left) if left else sums
+
+
+@helper
+def four_from(items: Integers, at: int) -> Four:
+    """The last item is repeated if fewer than four are left."""
+    last = len(items) - 1
+    return items[at], items[min(at + 1, last)], items[min(at + 2, last)], items[min(at + 3, last)]
 
 
 @kernel
 def measure(metric: Metric, points: Floats, lengths: Doubles, queries: Doubles, pairs: Pairs, out: Doubles) -> None:
-    summed = len(pairs) & -4 if metric.kind == LP and metric.p == 2 and not len(metric.weights) else 0
-    for at in range(0, summed, 4):
-        for ahead in range(at + 4, min(at + 8, len(pairs))):
-            for column in range(0, min(points.shape[1], 128), 8):
-                prefetch(points, pairs[ahead, 1] * points.shape[1] + column)
-        _four_sums_of_squares(points, queries, pairs[at:], out[at:])
+    is_euclidean, sums = metric.kind == LP and metric.p == 2 and not len(metric.weights), (0.0, 0.0, 0.0, 0.0)
     for at in range(len(pairs)):
-        if at < summed and SMALLEST_SOUND_SUM <= out[at] < math.inf:
-            out[at] = math.sqrt(out[at])
+        if is_euclidean and at % 4 == 0:
+            for ahead in range(at + 4, min(at + 8, len(pairs))):
+                for column in range(0, min(points.shape[1], 128), 8):
+                    prefetch(points, pairs[ahead, 1] * points.shape[1] + column)
+            sums = four_sums_of_squares(points, four_from(pairs[:, 1], at), queries, four_from(pairs[:, 0], at))
+        if SMALLEST_SOUND_SUM <= sums[at % 4] < math.inf:
+            out[at] = math.sqrt(sums[at % 4])
         else:
             query, row = pairs[at, 0], pairs[at, 1]
             out[at] = distance(metric, points[row], queries[query], lengths, row, points.shape[1])
