@@ -208,6 +208,18 @@ def test_a_direct_search_on_every_shape_of_data(shape, dtypes):
     assert_exact(ScanIndex(points, EUCLIDEAN), points, queries, EUCLIDEAN, ks=[1, 5, 33, 70])
 
 
+@pytest.mark.parametrize("dtypes", [("f8", "f8"), ("f4", "f4"), ("f4", "f8")])
+@pytest.mark.parametrize("angle", [1, 1e-4, 1e-7, 1e-16])
+def test_a_direct_search_by_cosine_among_nearly_parallel_points(angle, dtypes, work):
+    data = (normal(1, 37, seed=1) + normal(75, 37) * angle) * np.geomspace(1e-20, 1e20, 75)[:, None]
+    data[2] = 0
+    points, queries, metric = data[5:].astype(dtypes[0]), data[2:7].astype(dtypes[1]), Metric(COSINE)
+    index = ScanIndex(points, metric)
+    index.nearest(queries, 1, None)
+    assert work["measure"] == 0
+    assert_exact(index, points, queries, metric, ks=[1, 5, 33, 70])
+
+
 def test_the_grid_is_built_once_searches_have_paid_for_it(as_released):
     points, query = normal(5000, 600), normal(1, 600, seed=1)
     index, expected, built = ScanIndex(points, EUCLIDEAN), by_sorting(points, query, 3), []

@@ -1,6 +1,7 @@
-"""The second stage and the third in one call, for a search too small to repay a grid. p is 1, 2 or ∞, unweighted."""
+"""The second stage and the third in one call, for a search too small to repay a grid."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,14 +11,32 @@ from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium._runtime.lanes import bits, load, lowest_bit
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, lp_distance
 from trivium.neighbors.index import Rows
-from trivium.neighbors.metrics import LP, Metric
-from trivium.neighbors.scan.estimate import plain_total, sound_sums
+from trivium.neighbors.metrics import COSINE, LP, Metric
+from trivium.neighbors.scan.definitions import cosine_distance, lift_and_length
+from trivium.neighbors.scan.estimate import LARGEST_FACTOR, PLAIN_POWERS, plain_total, sound_sums, squared_chord
 from trivium.neighbors.scan.heaps import VACANT, keep_if_nearer, sort_heap
 from trivium.neighbors.scan.measure import four_from, four_sums_of_squares
 from trivium.neighbors.scan.selection import WIDTH, above_k_least
+from trivium.neighbors.scan.space import Margin, Space
 
 #: The key of the places after the last point. It is above that of infinity.
 _PADDING = 2**32 - 1
+
+#: A key is kept for each point, and the search of one query cannot be interrupted.
+_MOST_ROWS, _MOST_VALUES = 2**20, 2**27
+
+#: The points' lifts and lengths, then room for a query's unit vector in float64 and in its own precision.
+Cosine: TypeAlias = tuple[Doubles, Doubles, Floats]
+
+
+def can_search_directly(space: Space) -> bool:
+    metric, (n_rows, n_columns) = space.metric, space.points.shape
+    if n_rows > _MOST_ROWS or n_rows * n_columns > _MOST_VALUES or n_columns >= 2**20:
+        return False
+    if metric.kind == COSINE:
+        lifts, lengths = space.lengths.T
+        return bool(((lifts == 1) & (lengths > 1 / LARGEST_FACTOR) & (lengths < LARGEST_FACTOR)).all())
+    return metric.kind == LP and metric.p in PLAIN_POWERS and not len(metric.weights)
 
 
 def key_space(n_points: int) -> Integers:
@@ -31,12 +50,22 @@ def _key(total: float) -> int:
 
 
 @helper
-def _cut(keys: Integers, k: int, factor: float, query: Floats) -> int:
+def _cut(keys: Integers, k: int, margin: Margin, query: Floats) -> int:
     """A point whose key is above this is farther than k others."""
     smallest, largest = sound_sums(query)
     kth = min(above_k_least(keys[0], k, keys[1]) + 1, _key(math.inf))
-    total = max(np.int64(kth << 32).view(np.float64), smallest) * factor * factor
-    return _key(total if total < largest else math.inf)
+    root = math.sqrt(max(np.int64(kth << 32).view(np.float64), smallest)) * margin[0] + margin[1]
+    return _key(root * root if root * root < largest else math.inf)
+
+
+@helper
+def _key_chords(points: Floats, query: Floats, cosine: Cosine, keys: Integers) -> None:
+    """Also leaves the query's unit vector in `cosine`."""
+    (lengths, unit, rounded_unit), (lift, length) = cosine, lift_and_length(query)
+    for column in range(len(query)):
+        unit[column] = rounded_unit[column] = query[column] * lift / length
+    for row in range(len(points)):  # a zero vector is at 1 from every point, so all of them tie
+        keys[0, row] = _key(squared_chord(points[row], 1 / lengths[row, 1], rounded_unit)) if lift else 0
 
 
 @helper
@@ -55,16 +84,17 @@ def _list_within(keys: Integers, cut: int) -> int:
 @kernel
 def search_directly(
     other_p: float | None,
+    cosine: Cosine | None,
     points: Floats,
     queries: Floats,
-    factor: float,
+    margin: Margin,
     keys: Integers,
     distances: Doubles,
     rows: Rows,
 ) -> bool:
-    """Returns whether the queries were finite. They are at least as precise as the points. `factor` is the margin's.
+    """Returns whether the queries were finite. They are at least as precise as the points.
 
-    `other_p` is None for the Euclidean distance, which so gets a version to itself.
+    `other_p` is None for the Euclidean distance and for cosine, each of which so gets a version to itself.
     """
     p = 2.0 if other_p is None else other_p
     absent, k = distances[0, :0], rows.shape[1]
@@ -76,16 +106,21 @@ def search_directly(
         query, found, found_rows = queries[number], distances[number], rows[number]
         if plain_total(2.0, query, query) != 0:
             return False
-        for row in range(len(points)):
-            keys[0, row] = _key(plain_total(p, points[row], query))
-        near = keys[1, : _list_within(keys, _cut(keys, k, factor, query))]
+        if cosine is not None:
+            _key_chords(points, query, cosine, keys)
+        else:
+            for row in range(len(points)):
+                keys[0, row] = _key(plain_total(p, points[row], query))
+        near = keys[1, : _list_within(keys, _cut(keys, k, margin, query))]
         for slot in range(k):
             keep_rolled()
             found[slot], found_rows[slot] = math.inf, VACANT
         for at, row in enumerate(near):
-            if other_p is None and at % 4 == 0:
+            if other_p is None and cosine is None and at % 4 == 0:
                 sums = four_sums_of_squares(points, four_from(near, at), queries, (number, number, number, number))
-            if SMALLEST_SOUND_SUM <= sums[at % 4] < math.inf:
+            if cosine is not None:
+                distance = cosine_distance(points[row], 1.0, cosine[0][row, 1], cosine[1])
+            elif SMALLEST_SOUND_SUM <= sums[at % 4] < math.inf:
                 distance = math.sqrt(sums[at % 4])
             else:
                 distance = lp_distance(metric, points[row], 0, 1, query)

@@ -40,6 +40,9 @@ PLAIN_POWERS = (1, 2, math.inf)
 #: `_power` is off by a share of at most this, times p if p is above 1.
 POWER_ERROR = 2.0**-16
 
+#: A point has no estimate for cosine if it takes a factor beyond this, or its inverse, to make it a unit vector.
+LARGEST_FACTOR = 2.0**100
+
 
 @helper
 def _power(bases: Lanes, p: float) -> Lanes:
@@ -107,6 +110,12 @@ def plain_total(p: float, point: Floats, query: Floats) -> float:
 
 
 @helper
+def squared_chord(point: Floats, factor: float, unit_query: Floats) -> float:
+    """`factor` makes the point a unit vector."""
+    return _total(2.0, point, factor, unit_query, unit_query, False)
+
+
+@helper
 def sound_sums(query: Floats) -> tuple[float, float]:
     """The range in which a sum in the query's precision has lost nothing to underflow or overflow."""
     return _SOUND_FLOAT32 if query.itemsize == 4 else (SMALLEST_SOUND_SUM, _LARGEST_SOUND)
@@ -156,7 +165,7 @@ def shortlist(
         query, row = unsigned(pairs[at, 0]), unsigned(pairs[at, 1])
         factor = lengths[row, 0] / lengths[row, 1] if len(lengths) else 1.0
         estimate = math.nan
-        if 2.0**-100 < factor < 2.0**100:
+        if 1 / LARGEST_FACTOR < factor < LARGEST_FACTOR:
             estimate = _estimate(p, points[row], factor, queries[query], stretches, stretched)
         place = unsigned(kept)
         pairs[place, 0], pairs[place, 1], estimates[place] = query, row, estimate

@@ -19,11 +19,10 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.pinned import pinned
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.index import Neighborhoods, Rows
-from trivium.neighbors.metrics import LP, Metric
+from trivium.neighbors.metrics import COSINE, Metric
 from trivium.neighbors.scan.answers import Answers, Nearest, Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
-from trivium.neighbors.scan.direct import key_space, search_directly
-from trivium.neighbors.scan.estimate import PLAIN_POWERS
+from trivium.neighbors.scan.direct import can_search_directly, key_space, search_directly
 from trivium.neighbors.scan.passes import GridSearch
 from trivium.neighbors.scan.refine import Measurer, Refiner
 from trivium.neighbors.scan.space import Space
@@ -32,9 +31,6 @@ from trivium.neighbors.scan.sweep import every_pair
 
 #: Fewer coordinates than this do not repay a grid, or the time that its kernels take to compile.
 LEAST_GRID_VALUES = 2**12
-
-#: A direct search keeps a key for each point, and cannot be interrupted in the middle of a query.
-_MOST_DIRECT_ROWS, _MOST_DIRECT_VALUES = 2**20, 2**27
 
 #: A search of no more coordinates than this skips the second stage.
 _LEAST_ESTIMATED_WORK = 2**18
@@ -72,8 +68,7 @@ class ScanIndex(Scan):
         self._building: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
         n_rows, n_columns = points.shape
-        fits = n_rows <= _MOST_DIRECT_ROWS and points.size <= _MOST_DIRECT_VALUES and n_columns < 2**20
-        self._is_direct = fits and metric.kind == LP and metric.p in PLAIN_POWERS and not len(metric.weights)
+        self._is_direct = can_search_directly(self._space)
         #: Nanoseconds: for a query without a grid, for one with it, and those still to be lost before it is built.
         self._plain_cost = n_rows * (2 + self._points[0].nbytes / (50 if points.nbytes < _CACHE_BYTES else 20))
         share_estimated = min(1, (10 + n_columns / 8) / n_rows)  # rounding blurs more, the more columns there are
@@ -94,19 +89,22 @@ class ScanIndex(Scan):
         points = self._points
         queries = kernel_floats(queries if queries.dtype == points.dtype else queries.astype(np.float64, copy=False))
         distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
-        factor = self._space.margin(queries.dtype)[0]
+        margin, is_cosine = self._space.margin(queries.dtype), self._metric.kind == COSINE
         p = None if self._metric.p == 2 else self._metric.p
-        kernel = pinned(search_directly, (p, points.itemsize, queries.itemsize))
+        kernel = pinned(search_directly, (p, is_cosine, points.itemsize, queries.itemsize))
 
-        def search(start: int, stop: int) -> bool:
-            outputs = distances[start:stop], rows[start:stop]
-            return kernel(p, points, queries[start:stop], factor, key_space(len(points)), *outputs)
+        def search(some: Floats, *outputs: Any) -> bool:
+            cosine = (self._space.lengths, np.empty(self._n_columns), np.empty_like(some[0])) if is_cosine else None
+            return kernel(p, cosine, points, some, margin, key_space(len(points)), *outputs)
+
+        def search_block(start: int, stop: int) -> bool:
+            return search(queries[start:stop], distances[start:stop], rows[start:stop])
 
         block = 1 + int(_THREAD_WORK / (self._plain_cost + k * (60 + self._n_columns)))
-        if len(queries) <= block:
-            finite = kernel(p, points, queries, factor, key_space(len(points)), distances, rows)
+        if 0 < len(queries) <= block:
+            finite = search(queries, distances, rows)
         else:
-            finite = all(map_blocks(search, len(queries), block, n_jobs, paced=True))
+            finite = all(map_blocks(search_block, len(queries), block, n_jobs, paced=True))
         if not finite:
             require_finite(queries)
         return distances, rows
