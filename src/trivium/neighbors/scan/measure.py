@@ -1,6 +1,7 @@
 """The last stage of a dense scan: the float64 distance of each pair that is left."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from trivium.neighbors.distances import SMALLEST_SOUND_SUM
 from trivium.neighbors.metrics import LP, Metric
 from trivium.neighbors.scan.definitions import distance, lift_and_length
 from trivium.neighbors.scan.heaps import Pairs
-from trivium.neighbors.scan.sums import Four
+
+FourRows: TypeAlias = tuple[int, int, int, int]
 
 
 @kernel
@@ -22,37 +24,31 @@ def measure_lengths(points: Floats, lengths: Doubles) -> None:
 
 
 @helper
-def _add_squares(total: float, point: Floats, query: Floats, at: int, count: int) -> float:
+def _add_squares(total: float, point: Floats, query: Floats, at: int) -> float:
     """The total with up to four more columns. They are squared together, but added in order."""
-    gaps = convert(load_first(point, at, count, 4), np.float64) - convert(load_first(query, at, count, 4), np.float64)
+    left = len(point) - at
+    gaps = convert(load_first(point, at, left, 4), np.float64) - convert(load_first(query, at, left, 4), np.float64)
     squares = gaps * gaps
     return total + lane(squares, 0) + lane(squares, 1) + lane(squares, 2) + lane(squares, 3)
 
 
 @helper
-def _add_to_four(sums: Four, points: Four, queries: Four, at: int, count: int) -> Four:
-    return (
-        _add_squares(sums[0], points[0], queries[0], at, count),
-        _add_squares(sums[1], points[1], queries[1], at, count),
-        _add_squares(sums[2], points[2], queries[2], at, count),
-        _add_squares(sums[3], points[3], queries[3], at, count),
-    )
-
-
-@helper
-def four_sums_of_squares(points: Floats, rows: Four, queries: Floats, numbers: Four) -> Four:
+def four_sums_of_squares(
+    points: Floats, rows: FourRows, queries: Floats, numbers: FourRows
+) -> tuple[float, float, float, float]:
     """The Euclidean definition's sums for four pairs, side by side: alone, each would wait for every addition."""
-    x = points[rows[0]], points[rows[1]], points[rows[2]], points[rows[3]]
-    q = queries[numbers[0]], queries[numbers[1]], queries[numbers[2]], queries[numbers[3]]
-    sums, whole, left = (0.0, 0.0, 0.0, 0.0), points.shape[1] & -4, points.shape[1] & 3
-    for at in range(0, whole, 4):
+    a = b = c = d = 0.0
+    for at in range(0, points.shape[1], 4):
         keep_rolled()
-        sums = _add_to_four(sums, x, q, at, 4)
-    return _add_to_four(sums, x, q, whole, left) if left else sums
+        a = _add_squares(a, points[rows[0]], queries[numbers[0]], at)
+        b = _add_squares(b, points[rows[1]], queries[numbers[1]], at)
+        c = _add_squares(c, points[rows[2]], queries[numbers[2]], at)
+        d = _add_squares(d, points[rows[3]], queries[numbers[3]], at)
+    return a, b, c, d
 
 
 @helper
-def four_from(items: Integers, at: int) -> Four:
+def four_from(items: Integers, at: int) -> FourRows:
     """The last item is repeated if fewer than four are left."""
     last = len(items) - 1
     return items[at], items[min(at + 1, last)], items[min(at + 2, last)], items[min(at + 3, last)]
