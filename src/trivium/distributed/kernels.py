@@ -26,7 +26,10 @@ def measure_to_box(
 
 
 class Runs(NamedTuple):
-    """Some queries, ascending. Each owns the next `counts` entries, which are in order of (distance, row)."""
+    """Some queries, ascending. Each owns the next `counts` entries, which are in order of (distance, row).
+
+    In a vote of the k nearest, `rows` holds only the number of each row's shard.
+    """
 
     queries: Integers
     counts: Integers

@@ -37,14 +37,16 @@ class Outline(NamedTuple):
 
 
 class Shard:
-    """`model` has the columns and classes of all the data. `start` is the number of this shard's first row in it."""
+    """`model` has the columns and classes of all the data, where this is partition `number` and begins at `start`."""
 
-    def __init__(self, model: NeighborsBase, class_weights: Doubles | None, batch: Batch, start: int) -> None:
+    def __init__(
+        self, model: NeighborsBase, class_weights: Doubles | None, batch: Batch, number: np.integer, start: int
+    ) -> None:
         local = clone(model)
         copy_columns(model, local)
         X = local._checked(batch.X, reset=False)
         # Row numbers and class codes travel with every candidate, so they are as narrow as the data allows.
-        self._start = np.int32(start) if model.n_samples_fit_ < 2**31 else np.int64(start)
+        self._number, self._start = number, np.int32(start) if model.n_samples_fit_ < 2**31 else np.int64(start)
         self._targets, self._weights = _targets(model, batch), batch.weights()
         if class_weights is not None:
             self._weights = class_weights[self._targets] * (1.0 if self._weights is None else self._weights)
@@ -75,8 +77,13 @@ class Shard:
             values.take(runs.rows, axis=0) if question.for_vote and values is not None else None
             for values in (self._targets, self._weights)
         )
-        rows = np.add(runs.rows, self._start, dtype=self._start.dtype, casting="unsafe")
-        return Candidates(queries.n_in_block, runs._replace(rows=rows), targets, weights)
+        if question.for_vote and question.k is not None:
+            # This vote needs rows only to settle ties between shards, and the shards are in the order of their rows.
+            rows = np.full(len(runs.rows), self._number)
+        else:
+            rows = np.add(runs.rows, self._start, dtype=self._start.dtype, casting="unsafe")
+        counts = runs.counts.astype(np.int32 if question.k is None else np.min_scalar_type(question.k))
+        return Candidates(queries.n_in_block, runs._replace(counts=counts, rows=rows), targets, weights)
 
 
 def _targets(model: NeighborsBase, batch: Batch) -> np.ndarray | None:
@@ -96,4 +103,4 @@ def _search(search: Search, queries: Queries, question: Question) -> Runs:
         near = flattened(*search.nearest(X, min(question.k, search.size), None, question.n_jobs))
         if queries.reach is not None:
             near = filtered(near, distances_of(near) <= spread(queries.reach, near.offsets))
-    return Runs(places, np.diff(near.offsets).astype(np.int32), distances_of(near), near.indices)
+    return Runs(places, np.diff(near.offsets), distances_of(near), near.indices)

@@ -144,7 +144,8 @@ def fit_shards(estimator: NeighborsBase, batches: ClusterBatches, *, has_weights
     model.n_samples_fit_ = sum(sizes)
     per_class = _learn_classes(model, batches) if isinstance(model, VotingClassifier) else None
 
-    shards = batches.start(partial(_build_shard, model, per_class), np.r_[0, np.cumsum(sizes)[:-1]].tolist())
+    numbers = list(np.arange(len(sizes), dtype=np.min_scalar_type(len(sizes))))
+    shards = batches.start(partial(_build_shard, model, per_class), numbers, np.r_[0, np.cumsum(sizes)[:-1]].tolist())
     shards = [shards[at] for at in filled]
     outlines = ClusterBatches(shards[0].client, lambda _: shards).each(_outline)
     if not any(outline.n_voters for outline in outlines):
@@ -182,8 +183,10 @@ def _learn_classes(model: VotingClassifier, batches: ClusterBatches) -> Doubles 
     return weights
 
 
-def _build_shard(model: NeighborsBase, per_class: Doubles | None, batch: Batch, start: int) -> Shard | None:
-    return Shard(model, per_class, batch, start) if batch.n_rows else None
+def _build_shard(
+    model: NeighborsBase, per_class: Doubles | None, batch: Batch, number: np.integer, start: int
+) -> Shard | None:
+    return Shard(model, per_class, batch, number, start) if batch.n_rows else None
 
 
 def _outline(shard: Shard) -> Outline:
