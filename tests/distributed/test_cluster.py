@@ -155,6 +155,14 @@ def test_votes_are_those_of_one_machine(client, estimator, targets, order):
         assert_identical(kneighbors(model, queries, return_distance=False), expected.kneighbors(QUERIES)[1])
 
 
+@pytest.mark.parametrize(("order", "k"), [("unordered", 3), ("apart", 3), ("apart", 300)])
+def test_voters_that_tie_across_many_shards_are_the_earliest_rows(client, order, k):
+    rows, targets = X[ORDERS[order]], np.arange(600.0)
+    expected = KNeighborsRegressor(k).fit(rows, targets).predict(QUERIES)
+    model = fit(KNeighborsRegressor(k), split(rows, (60,) * 10), targets)
+    assert_identical(predict(model, split(QUERIES, (100,))), expected)
+
+
 def test_balanced_classes_tie_as_the_most_frequent(client):
     estimator = RadiusNeighborsClassifier(0.1, outlier_label="most_frequent", class_weight="balanced")
     for seed in range(3):
@@ -313,9 +321,9 @@ def test_a_worker_that_dies_mid_query_changes_nothing_and_the_next_compiles_noth
 
     rows, before = X[ORDERS["apart"]], set(client.nthreads())
     model = fit(KNeighborsClassifier(weights=fatal_weights), split(rows, (100,) * 6), Y)
-    assert set().union(*client.who_has(model._shards).values()) == before
+    holder, *_ = client.who_has(model._shards)[model._shards[0].key]
     lazy = predict(model, split(QUERIES, QUERY_SIZES), "predict_proba")
-    shares = lazy.compute()
+    shares = client.compute(lazy, workers=[holder], allow_other_workers=True).result()  # so shards die with it
     assert (tmp_path / "died").exists()
     assert_array_equal(shares, KNeighborsClassifier(weights=fatal_weights).fit(rows, Y).predict_proba(QUERIES))
 
