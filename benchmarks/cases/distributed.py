@@ -77,5 +77,6 @@ CASES = [
     Case("5-NN predict, 1M × 3 in 2 shards, 400k queries", partial(prediction, 1_000_000, 3, 400_000, 2), 3),
     Case("5-NN predict, 200k × 32 in 4 shards, 3k queries", partial(prediction, 200_000, 32, 3000, 4), 3),
     Case("Two workers: 5-NN predict, 1M × 3, 1M queries", partial(workers, 1_000_000, 3, 1_000_000), 1.6),
+    Case("Two workers: 5-NN predict, 8M × 3, 4M queries", partial(workers, 8_000_000, 3, 4_000_000), 1.6),
     Case("Two workers: 5-NN predict, 200k × 32, 10k queries", partial(workers, 200_000, 32, 10_000), 1.6),
 ]
