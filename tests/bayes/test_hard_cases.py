@@ -195,3 +195,14 @@ def test_a_lone_gap_is_left_out_wherever_it_is(row, column):
     model = GaussianNB().fit(X, y)
     np.testing.assert_allclose(model.theta_, [np.nanmean(X[y == label], axis=0) for label in (0, 1)])
     np.testing.assert_allclose(model.var_, [np.nanvar(X[y == label], axis=0) for label in (0, 1)])
+
+
+def test_gaussian_batches_that_hold_few_of_the_classes_give_the_whole_fit():
+    random = np.random.default_rng(0)
+    X, y = random.normal(1e6, size=(120, 3)), random.integers(12, size=120)
+    X[random.random(X.shape) < 0.2] = NAN
+    whole, streamed = GaussianNB().fit(X, y), GaussianNB()
+    for start in range(0, 120, 4):
+        streamed.partial_fit(X[start : start + 4], y[start : start + 4], classes=range(12))
+    assert_allclose(streamed.theta_, whole.theta_, rtol=1e-14)
+    assert_allclose(streamed.var_, whole.var_, rtol=1e-8)

@@ -33,6 +33,17 @@ class Moments(NamedTuple):
         return Moments(*map(placement.apply, self))
 
     def merge(self, other: "Moments") -> "Moments":
+        present = np.flatnonzero(other.weights.any(axis=1))
+        if 2 * len(present) > len(self.weights):
+            return self._merged_by_cell(other)
+        # A small batch holds few of the classes, and leaves the others as they are.
+        ours, theirs = (Moments(*(part[present] for part in side)) for side in (self, other))
+        merged = Moments(*map(np.copy, self))
+        for whole, part in zip(merged, ours._merged_by_cell(theirs), strict=True):
+            whole[present] = part
+        return merged
+
+    def _merged_by_cell(self, other: "Moments") -> "Moments":
         weights = self.weights + other.weights
         ours, theirs = (_divide(part.weights, weights) for part in (self, other))
         shift = other.means - self.means
