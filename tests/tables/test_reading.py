@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import itertools
 import json
 from datetime import date, datetime, timedelta
 
@@ -73,6 +74,24 @@ SAME_TABLE = {
 @pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
 def test_another_spelling_gives_the_clean_table(file, content):
     assert_frame_equal(read_table(file(content)), CLEAN)
+
+
+@pytest.mark.parametrize("separator", [",", "\t", "|"])
+@pytest.mark.parametrize("mark", " \u00a0\u200b\u3000")
+def test_the_only_padding_in_a_file_is_taken_off_wherever_it_is(file, separator, mark):
+    rows = [["town", "kind"], *([town, "big cat"] for town in ["New York", "Oslo"] * 3)]
+    for row, at, form in itertools.product([1, -1], [0, 1], [mark + "{}", "{}" + mark]):
+        padded = [list(cells) for cells in rows]
+        padded[row][at] = form.format(rows[row][at])
+        path = file("".join(separator.join(cells) + "\n" for cells in padded))
+        assert read_table(path, separator=separator, header=True).rows() == list(map(tuple, rows[1:]))
+
+
+def test_columns_that_are_parsed_on_threads_keep_their_order_and_the_first_stray(file, monkeypatch):
+    monkeypatch.setattr("trivium.tables.reading._CELLS_FOR_A_THREAD", 0)
+    assert_frame_equal(read_table(file(text())), CLEAN)
+    with pytest.raises(ValueError, match="line 30 has 'big' in 'size'"):
+        read_table(file(with_line(with_line(text(), 29, "big,1,Genève,a"), 5, "1.5,many,Genève,a")))
 
 
 LINES_LEFT_OUT = {

@@ -20,7 +20,7 @@ DAY_NUMBER = r"^[1-7][0-9]{4}([.,][0-9]+)?$"
 _DAY_OF_1970 = 25569
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
 
-_PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
+PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 _NUMBER = {
     ".": r"^[+-]?(\d*|[1-9]\d{0,2}([, '’]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?([eE][+-]?\d+)?$",
     ",": r"^[+-]?(\d*|[1-9]\d{0,2}([. '’]\d{3})+)(,\d+)?([eE][+-]?\d+)?$",
@@ -99,7 +99,7 @@ def as_strings(cells: pl.Series) -> pl.Series:
 
 def cleaned(cells: pl.DataFrame) -> pl.DataFrame:
     """Text without the space around it, and null where nothing is left. Durations become seconds."""
-    text = pl.col(pl.String).str.strip_chars(_PADDING)
+    text = pl.col(pl.String).str.strip_chars(PADDING)
     seconds = pl.col(pl.Duration).dt.total_seconds(fractional=True)
     cells = cells.with_columns(text, seconds, pl.col(pl.Null).cast(pl.String))
     return cells.with_columns(pl.when(pl.col(pl.String) != "").then(pl.col(pl.String)))

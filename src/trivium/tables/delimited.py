@@ -22,6 +22,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trivium.tables import limits
+from trivium.tables.cells import PADDING
 from trivium.tables.grid import Grid
 from trivium.tables.layout import TOP_ROWS, Layout, Row, find_layout
 from trivium.tables.options import ReadOptions
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 BLOCK = 2**18
+_LONGEST_STRING = 2**30  # well inside what one cell of Polars holds
 _SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
 
@@ -104,6 +106,7 @@ def parse_rows(blocks: Iterable[str], encoding: str, dialect: Dialect, layout: L
     separators = _SEPARATOR_WORDS.get(dialect.separator, quoted(dialect.separator))
     description = f"{encoding.upper()} text separated by {separators}"
     grid = Grid(cells, layout.lines_above + lines, "line", description)
+    grid.needs_cleaning = not n_rows or _may_have_padding(copy.getvalue(), dialect)
     if dialect.separator == "\t" and (long := np.flatnonzero(spans > 1)).size:
         grid.notes.append(
             f"Quotes join several lines into one row in {counted(len(long), 'place')}, from {grid.where(long[0])}. "
@@ -124,6 +127,8 @@ def text_blocks(text: TextIO, size: int = BLOCK, length: int = sys.maxsize) -> I
 
 def _evened(block: str, dialect: Dialect) -> str:
     """Lines of spaces become empty, and aligned columns get one space between them."""
+    if not any(space in block for space in " \t\x1a"):
+        return block
     block = re.sub(r"\n[ \t\x1a]+(?=\n)", "\n", "\n" + block)
     if dialect.separator == " ":
         block = re.sub(" ?\n ?", "\n", re.sub(" +", " ", block))
@@ -204,6 +209,16 @@ def _bare_rows(body: bytes, dialect: Dialect, width: int) -> int:
     n_rows = found.count(row)
     n_empty = len(found) - n_rows * len(row)  # lines at the end
     return n_rows if width > 1 and found.startswith(row * n_rows) and body.endswith(b"\n" * (n_empty + 1)) else 0
+
+
+def _may_have_padding(body: bytes, dialect: Dialect) -> bool:
+    """Whether a bare cell may start or end with space. One search of the text is far quicker than stripping cells."""
+    edges = dialect.separator + "\n"
+    marks = [mark for mark in PADDING if mark not in edges and mark.encode()[0] in body]
+    if not marks or len(body) > _LONGEST_STRING:
+        return bool(marks)
+    pairs = [pair for mark in marks for edge in edges for pair in (mark + edge, edge + mark)]
+    return pl.Series([body]).cast(pl.String).str.contains("|".join(map(pl.escape_regex, pairs))).item()
 
 
 def _split(body: bytes, dialect: Dialect, width: int) -> pl.DataFrame:

@@ -33,6 +33,8 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     file: str = ""
     unnamed: list[str] = field(default_factory=list)
+    #: False if the reader knows that every cell is text or null, and that none is empty or has space around it.
+    needs_cleaning: bool = True
 
     def where(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}" + (self.file and f" of {self.file}")
@@ -52,7 +54,8 @@ class Grid:
         """Take off the padding and the blank rows; with a layout, name the columns and drop what is not data."""
         limits.require_at_most(self.cells.width, limits.COLUMNS, "columns")
         require_usable((layout and layout.names) or self.cells.columns)
-        self.cells = cleaned(self.cells)
+        if self.needs_cleaning:
+            self.cells = cleaned(self.cells)
         if layout:
             self.notes += layout.describe(self.unit)
             self.has_header = layout.names is not None

@@ -4,11 +4,13 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
 from trivium._inputs.parameters import check_parameter, one_of
+from trivium._runtime.threads import map_blocks
 from trivium.tables.cell_types import (
     day_numbers,
     decide_types,
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from trivium.tables.classifier import TableClassifier
 
 _SHORT_ROWS = 5000
+_CELLS_FOR_A_THREAD = 2**16
 _ADVICE = "Mend it, mark it as a gap with --missing {}, or read the column with train's --category or --ignore"
 
 
@@ -195,22 +198,23 @@ def parse_cells(
     cells: pl.DataFrame, types: Mapping[str, CellType], where: Callable[[int], str], advice: str
 ) -> pl.DataFrame:
     """The values of any batch of rows. A stray cell is an error."""
-    columns, strings = [], _short_strings(cells, types)
-    for column in cells:
-        if column.name in strings:
-            columns.append(strings[column.name])
-            continue
-        cell_type = types[column.name]
-        values, strays = cell_type.parse(column)
+    columns, written = _short_strings(cells, types), cells.get_columns()
+    left = [column for column in written if column.name not in columns]
+
+    def parse(start: int, stop: int) -> list[tuple[pl.Series, pl.Series]]:
+        return [types[column.name].parse(column) for column in left[start:stop]]
+
+    parsed = map_blocks(parse, len(left), 1 + _CELLS_FOR_A_THREAD // (1 + len(cells)))
+    for column, (values, strays) in zip(left, chain.from_iterable(parsed), strict=True):
         if len(strays):
-            word = quoted(column[strays[0]])
+            word, kind = quoted(column[strays[0]]), types[column.name].kind
             more = f" (and {counted(len(strays) - 1, 'more cell')})" if len(strays) > 1 else ""
             raise ValueError(
-                f"{where(strays[0])} has {word} in {quoted(column.name)}, a column of {cell_type.kind}s{more}. "
+                f"{where(strays[0])} has {word} in {quoted(column.name)}, a column of {kind}s{more}. "
                 + advice.format(word)
             )
-        columns.append(values)
-    return pl.DataFrame(columns)
+        columns[column.name] = values
+    return pl.DataFrame([columns[column.name] for column in written])
 
 
 def _short_strings(cells: pl.DataFrame, types: Mapping[str, CellType]) -> dict[str, pl.Series]:
