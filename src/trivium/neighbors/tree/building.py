@@ -7,7 +7,7 @@ import numpy as np
 from trivium._inputs.arrays import Floats, Integers, require_finite
 from trivium._runtime.compile import Array
 from trivium.neighbors.tree.boxing import fit_boxes, gather_nodes
-from trivium.neighbors.tree.cutting import STEP, VALUES_PER_CALL, cut_parts, transpose
+from trivium.neighbors.tree.cutting import IN_COLUMNS, IN_ROWS, STEP, VALUES_PER_CALL, cut_parts, transpose
 from trivium.neighbors.tree.layout import ABSENT, AXIS, FAN, LEAF, Cuts, Int32s, Links, Tree
 
 #: With more columns than this, cutting moves the points' order instead of the points.
@@ -56,12 +56,12 @@ def _cut(source: Floats, order: Int32s | None, rows: Int32s, leaf_size: int) -> 
     spans[0, 1], links[0, AXIS] = n_points, 0
     n_parts = n_pending = 1
     scratch = np.empty(n_slots // STEP, np.uint8), np.empty(n_slots, np.int32)
-    moved = source if order is None else np.empty((0, 0), source.dtype)
+    width, moved = (IN_COLUMNS, source) if order is None else (IN_ROWS, np.empty((0, 0), source.dtype))
     while n_pending:
         if n_parts + 2 > len(spans):
             links, values, spans, pending = _doubled(links), _doubled(values), _doubled(spans), _doubled(pending)
         n_parts, n_pending = cut_parts(
-            source, order, moved, rows, leaf_size, links, values, spans, n_parts, pending, n_pending, scratch
+            source, order, width, moved, rows, leaf_size, links, values, spans, n_parts, pending, n_pending, scratch
         )
     return Cuts(links[:n_parts].copy(), values[:n_parts].copy()), spans[:n_parts]
 

@@ -22,6 +22,10 @@ STEP = 8
 VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
 _GOLDEN = 0x9E3779B9  # 2³² over the golden ratio, whose multiples scatter evenly
 
+#: As many items as a slot has coordinates that are read at once. A tuple's length is known when compiling.
+Width = tuple[int, ...]
+IN_COLUMNS, IN_ROWS = (0,), (0,) * 8
+
 
 @kernel
 def transpose(points: Floats, order: Int32s | None, start: int, stop: int, columns: Floats) -> bool:
@@ -29,6 +33,9 @@ def transpose(points: Floats, order: Int32s | None, start: int, stop: int, colum
     finite = True
     for first in range(start, stop, 64):
         for column in range(points.shape[1]):
+            if order is not None and column % 8 == 0:  # the processor cannot foresee the next rows
+                for slot in range(unsigned(first + 64), unsigned(min(first + 128, stop))):
+                    lanes.prefetch(points, order[slot] * points.shape[1] + column)
             for slot in range(unsigned(first), unsigned(min(first + 64, stop))):
                 value = points[slot if order is None else unsigned(order[slot]), column]
                 columns[column, slot] = value
@@ -53,22 +60,34 @@ def _coordinate(source: Floats, order: Int32s | None, column: int, slot: int) ->
 
 
 @helper
-def _sampled_cut(source: Floats, order: Int32s | None, start: int, stop: int) -> tuple[int, float]:
+def _coordinates(source: Floats, order: Int32s | None, first: int, slot: int, width: Width) -> lanes.Lanes:
+    """A slot's coordinates from a column on, with zeros past the last."""
+    if order is None:
+        return lanes.splat(double(_coordinate(source, order, first, slot)), width)
+    n_columns = source.shape[1]
+    values = lanes.load_first(source, order[unsigned(slot)] * n_columns + first, n_columns - first, width)
+    return lanes.convert(values, np.float64)
+
+
+@helper
+def _sampled_cut(source: Floats, order: Int32s | None, start: int, stop: int, width: Width) -> tuple[int, float]:
     """The axis of largest variance and its mean, from a sample: nearly as good as a median, for far less."""
     n_samples = 16 if stop - start < 256 else 64
     stride = ((stop - start) << 8) // n_samples  # in 256ths of a slot
     widest, axis, value = 0.0, 0, -math.inf
-    for column in range(_n_columns(source, order)):
-        origin = double(_coordinate(source, order, column, start))
-        total = squares = 0.0
+    for first in range(0, _n_columns(source, order), len(width)):
+        origins = _coordinates(source, order, first, start, width)
+        totals = squares = origins - origins
         for sample in range(n_samples):
             keep_rolled()
-            offset = _coordinate(source, order, column, start + (sample * stride + stride // 2 >> 8)) - origin
-            total += offset
-            squares += offset * offset
-        spread = squares - total * total / n_samples
-        if spread > widest:
-            widest, axis, value = spread, column, origin + total / n_samples
+            slot = start + (sample * stride + stride // 2 >> 8)
+            offsets = _coordinates(source, order, first, slot, width) - origins
+            totals = totals + offsets
+            squares = squares + offsets * offsets
+        spreads, means = squares - totals * totals / double(n_samples), origins + totals / double(n_samples)
+        for at in range(len(width)):
+            if lanes.lane(spreads, at) > widest:
+                widest, axis, value = lanes.lane(spreads, at), first + at, lanes.lane(means, at)
     return axis, value
 
 
@@ -143,6 +162,7 @@ def _swap_strays(values: np.ndarray, strays: Int32s, n_pairs: int) -> None:
 def cut_parts(
     source: Floats,
     order: Int32s | None,
+    width: Width,
     moved: Floats,
     rows: Int32s,
     leaf_size: int,
@@ -171,7 +191,7 @@ def cut_parts(
         if count <= leaf_size:
             continue
         budget -= count * _n_columns(source, order)
-        axis, value = _sampled_cut(source, order, start, start + count)
+        axis, value = _sampled_cut(source, order, start, start + count, width)
         n_left = _mark_left(source, order, axis, value, start, count, goes_left)
         if n_left == 0 or n_left == count:
             axis, value = _pivot_cut(source, order, start, start + count, last_axis)
