@@ -140,8 +140,8 @@ def within() -> Race:
     return Race(contender("trivium"), {"scikit-learn": partial(contender, "scikit-learn")}, check)
 
 
-def case(name: str, data: Data, target: float = 1, **options: Any) -> Case:
-    return Case(name, partial(nearest, data, **options), target)
+def case(name: str, data: Data, target: float = 1, environment: Any = (), **options: Any) -> Case:
+    return Case(name, partial(nearest, data, **options), target, environment=environment)
 
 
 MEDIUM = partial(normal, 100_000, 128)
@@ -153,11 +153,6 @@ HELD_TO_AVX2 = (
     ("MKL_ENABLE_INSTRUCTIONS", "AVX2"),
     ("FAISS_OPT_LEVEL", "avx2"),
 )
-
-
-def on_avx2(name: str, data: Data) -> Case:
-    return Case(f"held to AVX2: {name}", partial(nearest, data), environment=HELD_TO_AVX2)
-
 
 CASES = [
     case("float32, 100k × 16, 2,000 queries", partial(normal, 100_000, 16), 3),
@@ -189,8 +184,8 @@ CASES = [
     case("other size: 100 × 64, 20,000 queries", partial(normal, 100, 64, 20_000)),
     case("other size: fit and query, 100 × 5,000, 50 queries", partial(normal, 100, 5000, 50), with_fit=True),
     Case("radius, 100k × 32, 1,000 queries", within),
-    on_avx2("100k × 16", partial(normal, 100_000, 16)),
-    on_avx2("100k × 128", MEDIUM),
-    on_avx2("100k × 384", partial(normal, 100_000, 384)),
-    on_avx2("60k × 784", partial(normal, 60_000, 784)),
+    case("held to AVX2: 100k × 16", partial(normal, 100_000, 16), environment=HELD_TO_AVX2),
+    case("held to AVX2: 100k × 128", MEDIUM, environment=HELD_TO_AVX2),
+    case("held to AVX2: 100k × 384", partial(normal, 100_000, 384), environment=HELD_TO_AVX2),
+    case("held to AVX2: 60k × 784", partial(normal, 60_000, 784), environment=HELD_TO_AVX2),
 ]
