@@ -51,7 +51,7 @@ def build_index(points: Any, measure: Measure, hints: Hints) -> Index:
     if metric is None:
         return PairwiseIndex(points, measure)
     if sparse.issparse(points):
-        return SparseIndex(points, metric, hints.n_jobs)
+        return SparseIndex(points, metric)
     if hints.algorithm == "brute" or not metric.suits_tree:
         return ScanIndex(points, metric, hints.n_jobs)
     if hints.algorithm != "auto":

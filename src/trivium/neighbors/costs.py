@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from trivium._inputs.arrays import Floats
 from trivium.neighbors.metrics import Metric
+from trivium.neighbors.scan.abreast import group_cost
+from trivium.neighbors.scan.abreast_kernels import GROUP
 from trivium.neighbors.scan.index import LEAST_GRID_VALUES
 from trivium.neighbors.tree.layout import FEW_COLUMNS
 
@@ -34,6 +36,8 @@ _OTHER_EXPONENTS = _PerValue(0.035, 150, 0.6, 110)
 _POWER = 16
 #: After so many points, a Euclidean search of a wide tree goes on in its 16-bit copy.
 _UNSIFTED = 600
+#: `group_cost` was fitted on a quicker processor than the figures here.
+_SLOWER = 1.5
 
 
 def scan_cost(points: Floats, metric: Metric, k: int) -> float:
@@ -41,7 +45,8 @@ def scan_cost(points: Floats, metric: Metric, k: int) -> float:
     look = 0.15 + n_columns * each.scan_looks
     if points.size < LEAST_GRID_VALUES:
         look = 2 + n_columns * 0.15 if metric.is_euclidean else 20 + n_columns * max(0.15, each.scan_looks)
-    return 700 + n_rows * look + k * (15 * math.log2(n_rows) + min(k, 200) + n_columns * each.scan_keeps)
+    filtered = 700 + n_rows * look + k * (15 * math.log2(n_rows) + min(k, 200) + n_columns * each.scan_keeps)
+    return min(filtered, _SLOWER * group_cost(points.shape, metric, k) / GROUP)
 
 
 def tree_cost(points: Floats, metric: Metric, k: int, measured: float) -> float:

@@ -58,19 +58,19 @@ def test_a_bad_value_is_named_by_its_own_row():
 
 def test_a_small_problem_needs_no_tree_until_it_is_searched_a_lot(trees_built, monkeypatch):
     monkeypatch.setattr(ScanAtFirst, "allowance", 1e7)
-    X = spanning(150, 4, 4)
+    X = spanning(500, 2, 2)
     search = NearestNeighbors().fit(X)
     before = search.kneighbors(X)
     assert trees_built == []
-    search.kneighbors(spanning(20_000, 4, 4))
+    search.kneighbors(spanning(20_000, 2, 2))
     assert_array_equal(search.kneighbors(X), before)
-    assert trees_built == [150]
+    assert trees_built == [500]
     assert_array_equal(pickle.loads(pickle.dumps(search)).kneighbors(X), before)
 
 
 def test_threads_agree_while_the_scan_gives_way_to_the_tree(monkeypatch):
     monkeypatch.setattr(ScanAtFirst, "allowance", 1e7)
-    X = spanning(150, 4, 4)
+    X = spanning(500, 2, 2)
     search = NearestNeighbors().fit(X)
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(search.kneighbors, [X] * 200))

@@ -61,3 +61,5 @@ def assert_exact(index, points, queries, metric, ks, form=np.asarray):
             inside = index.within(form(queries), radii, None, with_distances=True)
             for ours, expected in zip(inside, reference.within(every, radii), strict=True):
                 np.testing.assert_array_equal(ours, expected)
+            bare = index.within(form(queries), radii, None, with_distances=False)
+            assert (bare.offsets.tolist(), bare.indices.tolist()) == (inside.offsets.tolist(), inside.indices.tolist())

@@ -19,6 +19,7 @@ from trivium.neighbors.scan.index import ScanIndex
 @pytest.fixture(autouse=True)
 def grid_from_512_rows(monkeypatch):
     """Left alone, small searches would never reach the grid, and a survey would take all of their points."""
+    monkeypatch.setattr(ScanIndex, "_is_filtering_dearer", lambda *_, **__: False)
     monkeypatch.setattr(ScanIndex, "_saved_by_grid", lambda self, *_: 1e12 * (len(self.points()) >= 512))
     monkeypatch.setattr("trivium.neighbors.scan.index.LEAST_GRID_VALUES", 0)
     monkeypatch.setattr("trivium.neighbors.scan.passes.MOST_SURVEYED_CHUNKS", 3)

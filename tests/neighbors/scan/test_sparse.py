@@ -13,6 +13,11 @@ from trivium.neighbors.scan.index import ScanIndex
 from trivium.neighbors.scan.sparse import SparseIndex
 
 
+@pytest.fixture(autouse=True)
+def always_filtering(monkeypatch):
+    monkeypatch.setattr(SparseIndex, "_is_filtering_dearer", lambda *_, **__: False)
+
+
 def documents(n_rows, n_columns, dtype=np.float64, seed=0):
     return sparse.random_array((n_rows, n_columns), density=6 / n_columns, format="csr", dtype=dtype, rng=seed)
 
@@ -41,6 +46,23 @@ def test_sparse_equals_dense(name):
     found = (each.within(queries, radii, None, with_distances=True) for each in (index, dense))
     for ours, theirs in zip(*found, strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_cosine_from_overlaps_on_both_sides_of_a_half(dtype):
+    random = np.random.default_rng(0)
+    data = (random.normal(0.5, 1, (300, 12)) * (random.random((300, 12)) < 0.4)).astype(dtype)
+    index = SparseIndex(sparse.csr_array(data[9:]), Metric(COSINE))
+    assert_exact(index, data[9:], data[:9], Metric(COSINE), ks=[30, 291], form=sparse.csr_array)
+
+
+def test_points_well_inside_a_radius_are_not_measured_unless_distances_are_wanted(monkeypatch):
+    unknown, measure = [], module.measure
+    monkeypatch.setattr(module, "measure", lambda *all: (unknown.append(np.isnan(all[-1]).sum()), measure(*all)))
+    points = documents(500, 40)
+    found = SparseIndex(points, EUCLIDEAN).within(points[:9], np.full(9, 2.0), None, with_distances=False)
+    assert len(found.indices) > 1000
+    assert sum(unknown) == 0
 
 
 def test_a_billion_columns_cost_nothing():
@@ -96,10 +118,11 @@ def test_rows_of_one_value_keep_within_the_memory_limit(kind, n_columns):
     random, n_rows = np.random.default_rng(0), 20_000
     columns, starts = random.integers(n_columns, size=n_rows, dtype=np.int32), np.arange(n_rows + 1, dtype=np.int32)
     points = sparse.csr_array((random.random(n_rows, np.float32), columns, starts), (n_rows, n_columns))
-    SparseIndex(points, Metric(kind))  # compiling takes memory too
+    SparseIndex(points, Metric(kind)).nearest(points[:1], 1, 1)  # compiling takes memory too
     tracemalloc.start()
     try:
         index = SparseIndex(points, Metric(kind))
+        index.nearest(points[:1], 1, 1)
         kept, _ = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -18,11 +18,14 @@ from trivium._inputs.arrays import Doubles, Floats, aligned_zeros, kernel_floats
 from trivium._runtime.compile import frozen
 from trivium._runtime.pinned import pinned
 from trivium._runtime.threads import map_blocks, thread_count
-from trivium.neighbors.index import Neighborhoods, Rows
+from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, Metric
-from trivium.neighbors.scan.answers import Answers, Nearest, Scan, all_finite
+from trivium.neighbors.scan.abreast import Abreast
+from trivium.neighbors.scan.answers import Answers, Nearest
+from trivium.neighbors.scan.base import Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
 from trivium.neighbors.scan.direct import can_search_directly, key_space, search_directly
+from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.passes import GridSearch
 from trivium.neighbors.scan.refine import Measurer, Refiner
 from trivium.neighbors.scan.space import Space
@@ -37,6 +40,9 @@ _LEAST_ESTIMATED_WORK = 2**18
 
 #: Nanoseconds of work that repay a thread.
 _THREAD_WORK = 200_000
+
+#: Nanoseconds that a search with the grid takes, whatever its size.
+_GRID_OVERHEAD = 120_000
 
 _CACHE_BYTES = 2**24
 
@@ -55,13 +61,18 @@ def _finite_copy(points: Floats, n_jobs: int | None) -> Floats:
     return frozen(copy)
 
 
+def _dense(queries: Any) -> Floats:
+    return kernel_floats(queries if isinstance(queries, np.ndarray) else queries.toarray())
+
+
 class ScanIndex(Scan):
     """An `Index` of dense points, for any metric without a periodic box."""
 
     def __init__(self, points: Floats, metric: Metric, n_jobs: int | None = None) -> None:
-        super().__init__(points.shape[1], metric)
+        super().__init__(points.shape, metric)
         self._points = _finite_copy(kernel_floats(points), n_jobs)
         self._space = Space(self._points, self._metric, n_jobs)
+        self._abreast = Abreast(self._points, self._metric, self._space.lengths)
         self._ranks = _NO_RANKS
         self._grids: GridSearch | None = None
         #: By process, since a child may be forked while a thread that it does not inherit is building.
@@ -71,8 +82,12 @@ class ScanIndex(Scan):
         self._is_direct = can_search_directly(self._space)
         #: Nanoseconds: for a query without a grid, for one with it, and those still to be lost before it is built.
         self._plain_cost = n_rows * (2 + self._points[0].nbytes / (50 if points.nbytes < _CACHE_BYTES else 20))
-        share_estimated = min(1, (10 + n_columns / 8) / n_rows)  # rounding blurs more, the more columns there are
+        # Rounding blurs more, the more columns there are. For p = ∞, the grid's ball is also far larger than the cube.
+        estimated = (10 + n_columns / 8) * (2 ** min(n_columns, 64) if self._metric.p == math.inf else 1)
+        share_estimated = min(1, estimated / n_rows) if self._space.is_normed else 1
         self._swept_cost = 700 + n_rows * (0.15 + n_columns / 120) + share_estimated * self._plain_cost
+        #: For each point that a query keeps, and so measures.
+        self._keeping_cost = 60 + n_columns * (0.35 if self._metric.is_euclidean else 1)
         self._patience = 300_000 + n_rows * (30 + 1.5 * n_columns) if points.size >= LEAST_GRID_VALUES else math.inf
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -81,14 +96,22 @@ class ScanIndex(Scan):
     def points(self) -> Floats:
         return self._points
 
-    def nearest(self, queries: Any, k: int, n_jobs: int | None) -> tuple[Doubles, Rows]:
+    def _is_filtering_dearer(self, cost: float, n_queries: int, n_kept: float, *, for_nearest: bool) -> bool:
+        keeping = n_queries * n_kept * self._keeping_cost
+        with_grid = _GRID_OVERHEAD + n_queries * self._swept_cost + keeping
+        if cost > with_grid + self._saved_by_grid(n_queries, for_nearest and self._is_direct):
+            return False
+        if cost > with_grid:
+            self._patience -= cost - with_grid
+        return cost <= with_grid or self._patience > 0
+
+    def _filter_nearest(self, queries: Any, distances: Doubles, rows: Rows, n_jobs: int | None) -> None:
         is_direct = self._is_direct and isinstance(queries, np.ndarray)
-        if self._prepare_grid(queries.shape[0], n_jobs, is_direct) or not is_direct:
-            return super().nearest(queries, k, n_jobs)
-        self._check_columns(queries)
+        if not is_direct or self._prepare_grid(len(rows), n_jobs, True):
+            super()._filter_nearest(queries, distances, rows, n_jobs)
+            return
         points = self._points
         queries = kernel_floats(queries if queries.dtype == points.dtype else queries.astype(np.float64, copy=False))
-        distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
         margin, is_cosine = self._space.margin(queries.dtype), self._metric.kind == COSINE
         p = None if self._metric.p == 2 else self._metric.p
         kernel = pinned(search_directly, (p, is_cosine, points.itemsize, queries.itemsize))
@@ -100,23 +123,18 @@ class ScanIndex(Scan):
         def search_block(start: int, stop: int) -> bool:
             return search(queries[start:stop], distances[start:stop], rows[start:stop])
 
-        block = 1 + int(_THREAD_WORK / (self._plain_cost + k * (60 + self._n_columns)))
+        block = 1 + int(_THREAD_WORK / (self._plain_cost + rows.shape[1] * self._keeping_cost))
         if 0 < len(queries) <= block:
             finite = search(queries, distances, rows)
         else:
             finite = all(map_blocks(search_block, len(queries), block, n_jobs, paced=True))
         if not finite:
             require_finite(queries)
-        return distances, rows
-
-    def within(self, queries: Any, radii: Doubles, n_jobs: int | None, *, with_distances: bool) -> Neighborhoods:
-        self._prepare_grid(queries.shape[0], n_jobs, False)
-        return super().within(queries, radii, n_jobs, with_distances=with_distances)
 
     def _saved_by_grid(self, n_queries: int, is_direct: bool) -> float:
         """In nanoseconds. Other searches than direct ones list each pair, and have overheads like those of a grid."""
         saved = n_queries * (self._plain_cost - self._swept_cost)
-        return saved - 120_000 if is_direct else saved + n_queries * len(self._points) * 12 - 50_000
+        return saved - _GRID_OVERHEAD if is_direct else saved + n_queries * len(self._points) * 12 - 50_000
 
     def _prepare_grid(self, n_queries: int, n_jobs: int | None, is_direct: bool) -> bool:
         """Whether this search is to use the grid, which is then ready."""
@@ -135,8 +153,9 @@ class ScanIndex(Scan):
             self._grids = GridSearch(self._space, ranks, n_jobs)
         self._ranks = ranks
 
-    def _block_size(self, n_queries: int, n_jobs: int | None) -> int:
+    def _prepare(self, n_queries: int, k: int, n_jobs: int | None) -> int:
         """Large blocks share each pass over the points; a thread is worth starting for a few hundred microseconds."""
+        self._prepare_grid(n_queries, n_jobs, False)
         n_rows, n_columns = self._points.shape
         most = max(GROUP, min(1024, 2**20 // n_columns))
         least = 2**24 // ((n_rows + 4096) * (n_columns + 16)) + 1
@@ -147,12 +166,15 @@ class ScanIndex(Scan):
         return GROUP * math.ceil(min(most, max(least, n_queries / blocks)) / GROUP)
 
     def _search(self, queries: Any, answers: Answers) -> Iterator[None]:
-        queries = kernel_floats(queries if isinstance(queries, np.ndarray) else queries.toarray())
+        queries = _dense(queries)
         if not self._grids or self._saved_by_grid(len(queries), False) <= 0:
             return self._offer_all(queries, answers)
         if isinstance(answers, Nearest):
             return self._grids.find_nearest(queries, answers)
         return self._grids.find_within(queries, answers)
+
+    def _distances(self, queries: Any, pairs: Pairs) -> Doubles:
+        return self._space.distances(self._space.embed(_dense(queries)), pairs)
 
     def _offer_all(self, queries: Floats, answers: Answers) -> Iterator[None]:
         estimating = self._space.is_normed and len(self._points) * queries.size > _LEAST_ESTIMATED_WORK

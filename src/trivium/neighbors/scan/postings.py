@@ -11,7 +11,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.hints import unsigned
+from trivium._runtime.hints import signed, unsigned
 from trivium._runtime.lanes import absolute, bits, lane, load, lowest_bit, splat, store
 from trivium.neighbors.distances import lp_term
 from trivium.neighbors.index import Rows
@@ -22,6 +22,8 @@ from trivium.neighbors.scan.heaps import VACANT, Pairs, replace_greatest
 
 #: Arrays with a value for each point are padded to a multiple of this.
 WIDTH = 8
+
+_PAST_THE_END = 2**63 - 1
 
 
 class Compressed(NamedTuple):
@@ -83,6 +85,18 @@ def _add_overlaps(metric: Metric, rows: Integers, values: Floats, column: int, v
             overlaps[unsigned(rows[at])] += both - _term(metric, values[at] - value, column)
 
 
+@helper
+def _settled(metric: Metric, overlap: float, values: Floats) -> float:
+    """The distance if the overlap is the very sum in its definition, and otherwise NaN."""
+    is_exact = metric.kind == COSINE and (values.itemsize == 8 or _is_untouched(overlap))
+    return min(1 - overlap, 2.0) if is_exact and overlap <= 0.5 else math.nan
+
+
+@helper
+def _is_untouched(overlap: float) -> bool:
+    return overlap == 0 and math.copysign(1, overlap) < 0
+
+
 @kernel
 def list_candidates(
     metric: Metric,
@@ -91,18 +105,20 @@ def list_candidates(
     queries: Compressed,
     spans: Rows,
     cuts: Doubles,
+    with_distances: bool,
     first_query: int,
     scratch: tuple[Doubles, Doubles, Doubles, Rows],
-    pairs: Pairs,
+    out: tuple[Pairs, Doubles],
 ) -> tuple[int, int]:
     """List the pairs whose total may be within the query's cut, and among its k least if k is not 0.
 
     `spans` says which postings belong to each stored value of the queries. Cosine needs no totals, as all are ½.
-    Returns the number of pairs and the query to go on from.
+    Beside each pair goes its distance, or NaN if it has to be measured. If distances are not wanted, 0 will do for
+    a pair that is surely within the cut. Returns the number of pairs and the query to go on from.
     """
     rows, values, totals, ranks, rank_limit = index
     overlaps, lower_bounds, upper_bounds, held = scratch
-    k, count, work = len(held), 0, 0
+    (pairs, distances), k, count, work = out, len(held), 0, 0
     for query in range(first_query, len(cuts)):
         if count + len(ranks) > len(pairs) or work > 2**22:
             return count, query
@@ -129,20 +145,42 @@ def list_candidates(
                 at = lowest_bit(mask)
                 mask &= mask - 1
                 row, upper = first + at, lane(total + doubt, at)
-                if k and metric.kind == COSINE and overlaps[row] == 0 and math.copysign(1, overlaps[row]) < 0:
+                if k and metric.kind == COSINE and _is_untouched(overlaps[row]):
                     disjoint += 1  # these are all at exactly 1, so only the first k matter
                     if disjoint > k:
                         continue
                 pairs[count + found, 1], lower_bounds[found] = row, lane(total - doubt, at)
+                is_inside = not with_distances and upper < min(cut, tolerance.largest)
+                distances[count + found] = 0.0 if is_inside else _settled(metric, overlaps[row], values)
                 found += 1
                 if k and upper < min(upper_bounds[0], tolerance.largest):
                     replace_greatest(upper_bounds, held, k, upper, row)
                     cut = upper_bounds[0]
         listed = count
         for at in range(found):
-            pairs[count, 0], pairs[count, 1] = query, pairs[listed + at, 1]
+            pairs[count, 0], pairs[count, 1], distances[count] = query, pairs[listed + at, 1], distances[listed + at]
             count += not lower_bounds[at] > cut
     return count, len(cuts)
+
+
+@helper
+def _align(metric: Metric, points: Compressed, row: int, queries: Compressed, number: int, scratch: Doubles) -> int:
+    """Write the point, the query and any weights in the columns that either vector uses, and count those."""
+    i, i_stop = signed(points.starts[row]), signed(points.starts[row + 1])
+    j, j_stop, size = signed(queries.starts[number]), signed(queries.starts[number + 1]), 0
+    while i < i_stop or j < j_stop:
+        in_point = signed(points.places[unsigned(i)]) if i < i_stop else _PAST_THE_END
+        in_query = signed(queries.places[unsigned(j)]) if j < j_stop else _PAST_THE_END
+        # A value that must wait is written one place on, and overwritten next round: a branch would be a toss-up.
+        scratch[0, unsigned(size)] = scratch[1, unsigned(size)] = 0
+        if i < i_stop:
+            scratch[0, unsigned(size + (in_point > in_query))] = points.values[unsigned(i)]
+        if j < j_stop:
+            scratch[1, unsigned(size + (in_query > in_point))] = queries.values[unsigned(j)]
+        if len(metric.weights):
+            scratch[2, size] = metric.weights[min(in_point, in_query)]
+        i, j, size = i + (in_point <= in_query), j + (in_query <= in_point), size + 1
+    return size
 
 
 @kernel
@@ -156,22 +194,11 @@ def measure(
     scratch: Doubles,
     out: Doubles,
 ) -> None:
-    """Gathers the columns that either vector uses, and gives them to the dense definition."""
-    point, query, weights = scratch[0], scratch[1], scratch[2]
+    """Replace each NaN in `out` by the dense definition, on the columns that either vector uses."""
     for pair in range(len(pairs)):
-        number, row, size = pairs[pair, 0], pairs[pair, 1], 0
-        i, i_stop = np.int64(points.starts[row]), points.starts[row + 1]
-        j, j_stop = np.int64(queries.starts[number]), queries.starts[number + 1]
-        while i < i_stop or j < j_stop:
-            in_point = points.places[i] if i < i_stop else n_columns
-            in_query = queries.places[j] if j < j_stop else n_columns
-            column = min(in_point, in_query)
-            point[size] = points.values[i] if in_point == column else 0.0
-            query[size] = queries.values[j] if in_query == column else 0.0
-            if len(metric.weights):
-                weights[size] = metric.weights[column]
-            i += in_point == column
-            j += in_query == column
-            size += 1
-        gathered = Metric(metric.kind, metric.p, weights[: size if len(metric.weights) else 0], metric.box)
-        out[pair] = distance(gathered, point[:size], query[:size], lengths, row, n_columns)
+        if not math.isnan(out[pair]):
+            continue
+        row = pairs[pair, 1]
+        size = _align(metric, points, row, queries, pairs[pair, 0], scratch)
+        aligned = Metric(metric.kind, metric.p, scratch[2][: size if len(metric.weights) else 0], metric.box)
+        out[pair] = distance(aligned, scratch[0][:size], scratch[1][:size], lengths, row, n_columns)

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from trivium._inputs.arrays import Doubles, Floats, Integers, require_finite
+from trivium._inputs.arrays import Doubles, Integers, require_finite
 from trivium._runtime.compile import frozen
-from trivium._runtime.threads import map_blocks
+from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, HAVERSINE, LP, Metric
-from trivium.neighbors.scan.answers import Answers, Scan, all_finite
+from trivium.neighbors.scan.abreast import Abreast
+from trivium.neighbors.scan.answers import Answers
+from trivium.neighbors.scan.base import Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
 from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.postings import (
@@ -29,6 +31,9 @@ from trivium.neighbors.scan.sweep import every_pair
 
 _VALUES_PER_CALL = 2**21
 
+#: Nanoseconds that a block of queries takes, whatever its size.
+_BLOCK_OVERHEAD = 100_000
+
 
 def _arrays(matrix: Any) -> Compressed:
     return Compressed(frozen(matrix.indptr), frozen(matrix.indices), frozen(matrix.data))
@@ -43,13 +48,17 @@ def _longest_row(matrix: Compressed) -> int:
     return int(np.diff(matrix.starts).max())
 
 
-def _unit_values(matrix: Compressed) -> tuple[Doubles, Doubles]:
-    """The stored values of the rows' unit vectors, and each row's lift and length."""
-    sizes = np.diff(matrix.starts)
-    lengths = np.empty((len(sizes), 2))
+def _lengths(matrix: Compressed) -> Doubles:
+    """Each row's lift and length."""
+    lengths = np.empty((len(matrix.starts) - 1, 2))
     measure_lengths(matrix.starts, matrix.values, lengths)
+    return frozen(lengths)
+
+
+def _unit_vectors(matrix: Compressed, lengths: Doubles) -> Compressed:
+    lifts, sizes = lengths.T.repeat(np.diff(matrix.starts), axis=1)
     with np.errstate(under="ignore"):
-        return frozen(matrix.values * lengths[:, 0].repeat(sizes) / lengths[:, 1].repeat(sizes)), frozen(lengths)
+        return matrix._replace(values=frozen(matrix.values * lifts / sizes))
 
 
 def _tolerance(metric: Metric, n_columns: int, dtype: np.dtype) -> Tolerance | None:
@@ -86,35 +95,59 @@ class _Postings:
         return np.column_stack([self._columns.searchsorted(columns, side) for side in ("left", "right")])
 
 
-class SparseIndex(Scan):
-    """An `Index` of CSR points, for Lp, cosine and Hamming distances."""
+class _Filter:
+    """What rules points out: their ranks among their copies and, if the metric has a tolerance, their overlaps."""
 
-    def __init__(self, points: Any, metric: Metric, n_jobs: int | None = None) -> None:
-        if metric.kind == HAVERSINE:
-            raise ValueError("Haversine distance needs dense input")
-        n_rows, n_columns = points.shape
-        super().__init__(n_columns, metric)
-        if not all_finite(points.data):
-            require_finite(points)
-        self._points = _compact_copy(points)
-        self._rows = rows = _arrays(self._points)
-        self._longest = _longest_row(rows)
+    def __init__(self, rows: Compressed, n_columns: int, metric: Metric, lengths: Doubles, n_jobs: int | None) -> None:
+        n_rows, dtype = len(rows.starts) - 1, rows.values.dtype
+        self._metric, self._n_rows, self._n_columns, self.longest = metric, n_rows, n_columns, _longest_row(rows)
         words = np.hstack([array[:, None].view(np.uint32) for array in (rows.places, rows.values)])
         padded = -(-n_rows // WIDTH) * WIDTH
         self._ranks = rank_copies(words, rows.starts.astype(np.intp) * words.shape[1], padded, n_jobs)
-
-        values: Floats
-        values, self._lengths = _unit_values(rows) if metric.kind == COSINE else (rows.values, NO_LENGTHS)
-        self._tolerance = _tolerance(self._metric, n_columns, points.dtype)
+        self._tolerance = _tolerance(metric, n_columns, dtype)
         if self._tolerance:
-            self._totals = np.zeros(0 if metric.kind == COSINE else padded)
-            block = max(1, _VALUES_PER_CALL // (self._longest + 1))
-            n_totals = min(n_rows, len(self._totals))
-            map_blocks(
-                lambda start, stop: own_totals(self._metric, rows, start, stop, self._totals), n_totals, block, n_jobs
-            )
+            self._totals = totals = np.zeros(0 if metric.kind == COSINE else padded)
+            block = max(1, _VALUES_PER_CALL // (self.longest + 1))
+            n_totals = min(n_rows, len(totals))
+            map_blocks(lambda start, stop: own_totals(metric, rows, start, stop, totals), n_totals, block, n_jobs)
+            values = _unit_vectors(rows, lengths).values if metric.kind == COSINE else rows.values
             with np.errstate(under="ignore"):
-                self._postings = _Postings(rows._replace(values=values.astype(points.dtype, copy=False)), n_columns)
+                self._postings = _Postings(rows._replace(values=values.astype(dtype, copy=False)), n_columns)
+
+    def passing(self, queries: Compressed, answers: Answers) -> Iterator[tuple[Pairs, Doubles]]:
+        """Pairs that may be wanted, and their distances as `list_candidates` gives them."""
+        metric, tolerance, n_rows, k = self._metric, self._tolerance, len(self._ranks), answers.k
+        if tolerance is None:
+            for pairs in every_pair(len(answers.radii), self._n_rows, self._ranks, rank_limit(k), 2**15):
+                yield pairs, np.full(len(pairs), math.nan)
+            return
+        with np.errstate(over="ignore", under="ignore"):
+            radii = np.maximum(answers.radii, 0)
+            cuts = radii**metric.p if metric.kind == LP else radii * (self._n_columns if metric.kind == HAMMING else 1)
+        cuts[cuts > tolerance.largest] = math.inf
+        index = self._postings.rows, self._postings.values, self._totals, self._ranks, rank_limit(k)
+        search = metric, tolerance, index, queries, self._postings.spans(queries.places), cuts, answers.with_distances
+        scratch = np.empty(n_rows), np.empty(n_rows), np.empty(k), np.empty(k, np.intp)
+        pairs, distances, query = np.empty((n_rows + 2**14, 2), np.intp), np.empty(n_rows + 2**14), 0
+        while query < len(cuts):
+            count, query = list_candidates(*search, query, scratch, (pairs, distances))
+            yield pairs[:count], distances[:count]
+
+
+class SparseIndex(Scan):
+    """An `Index` of CSR points, for Lp, cosine and Hamming distances. The filter is built when it is first used."""
+
+    def __init__(self, points: Any, metric: Metric) -> None:
+        if metric.kind == HAVERSINE:
+            raise ValueError("Haversine distance needs dense input")
+        super().__init__(points.shape, metric)
+        if not all_finite(points.data):
+            require_finite(points)
+        self._points = _compact_copy(points)
+        self._rows = _arrays(self._points)
+        self._lengths = _lengths(self._rows) if metric.kind == COSINE else NO_LENGTHS
+        self._abreast = Abreast(self._points, self._metric, self._lengths)
+        self._filter: _Filter | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SparseIndex, (self._points, self._metric)
@@ -122,37 +155,47 @@ class SparseIndex(Scan):
     def points(self) -> Any:
         return sparse.csr_array(self._rows[::-1], shape=self._points.shape)
 
-    def _block_size(self, n_queries: int, n_jobs: int | None) -> int:
-        return min(1024, max(8, 2**22 // len(self._ranks)))
+    def _query_cost(self, n_kept: float) -> float:
+        """In nanoseconds, for a query like the points, if they use all columns alike."""
+        n_values = len(self._rows.values)
+        per_row = n_values / self._n_rows
+        n_measured = self._n_rows if self._metric.p == math.inf else n_kept
+        steps = 1 if self._metric.kind == COSINE and self._points.dtype == np.float64 else 6  # see `_settled`
+        return self._n_rows + per_row * n_values / self._n_columns + n_measured * (60 + steps * per_row)
+
+    def _is_filtering_dearer(self, cost: float, n_queries: int, n_kept: float, *, for_nearest: bool) -> bool:
+        return cost < _BLOCK_OVERHEAD + n_queries * self._query_cost(n_kept)
+
+    def _prepare(self, n_queries: int, k: int, n_jobs: int | None) -> int:
+        if self._filter is None:  # threads that race here build equal ones
+            self._filter = _Filter(self._rows, self._n_columns, self._metric, self._lengths, n_jobs)
+        least = math.ceil(4 * _BLOCK_OVERHEAD / self._query_cost(k))
+        share = n_queries if n_queries <= least else max(least, math.ceil(n_queries / thread_count(n_jobs)))
+        return max(1, min(share, 1024, max(8, 2**22 // self._n_rows)))
 
     def _search(self, queries: Any, answers: Answers) -> Iterator[None]:
+        assert self._filter is not None
+        block = self._embedded(queries)
+        longest = self._filter.longest + _longest_row(block)
+        batch = max(1, _VALUES_PER_CALL // (longest + 1))
+        for pairs, distances in self._filter.passing(block, answers):
+            for start in range(0, len(pairs) or 1, batch):
+                self._measure(block, pairs[start : start + batch], longest, distances[start : start + batch])
+                yield
+            answers.add(pairs, distances)
+
+    def _distances(self, queries: Any, pairs: Pairs) -> Doubles:
+        block, distances = self._embedded(queries), np.full(len(pairs), math.nan)
+        self._measure(block, pairs, _longest_row(self._rows) + _longest_row(block), distances)
+        return distances
+
+    def _embedded(self, queries: Any) -> Compressed:
         queries = sparse.csr_array(queries) if isinstance(queries, np.ndarray) else queries
         starts, places = (frozen(array.astype(np.intp)) for array in (queries.indptr, queries.indices))
         block = Compressed(starts, places, frozen(queries.data.astype(np.float64)))
-        if self._metric.kind == COSINE:
-            block = block._replace(values=_unit_values(block)[0])
-        scratch = np.empty((3, self._longest + _longest_row(block) + 1))
-        batch = max(1, _VALUES_PER_CALL // scratch.shape[1])
-        everything = every_pair(queries.shape[0], self._points.shape[0], self._ranks, rank_limit(answers.k), 2**15)
-        for pairs in self._candidates(block, answers) if self._tolerance else everything:
-            for start in range(0, len(pairs) or 1, batch):
-                some = pairs[start : start + batch]
-                measured = np.empty(len(some))
-                measure(self._metric, self._rows, self._lengths, self._n_columns, block, some, scratch, measured)
-                answers.add(some, measured)
-                yield
+        return _unit_vectors(block, _lengths(block)) if self._metric.kind == COSINE else block
 
-    def _candidates(self, queries: Compressed, answers: Answers) -> Iterator[Pairs]:
-        metric, tolerance, n_rows, k = self._metric, self._tolerance, len(self._ranks), answers.k
-        assert tolerance is not None
-        with np.errstate(over="ignore", under="ignore"):
-            radii = np.maximum(answers.radii, 0)
-            cuts = radii**metric.p if metric.kind == LP else radii * (self._n_columns if metric.kind == HAMMING else 1)
-        cuts[cuts > tolerance.largest] = math.inf
-        index = self._postings.rows, self._postings.values, self._totals, self._ranks, rank_limit(k)
-        scratch = np.empty(n_rows), np.empty(n_rows), np.empty(k), np.empty(k, np.intp)
-        spans = self._postings.spans(queries.places)
-        pairs, query = np.empty((n_rows + 2**14, 2), np.intp), 0
-        while query < len(cuts):
-            count, query = list_candidates(metric, tolerance, index, queries, spans, cuts, query, scratch, pairs)
-            yield pairs[:count]
+    def _measure(self, queries: Compressed, pairs: Pairs, longest: int, distances: Doubles) -> None:
+        """`longest` is the most values that a point and a query have between them."""
+        scratch = np.empty((3, longest + 1))
+        measure(self._metric, self._rows, self._lengths, self._n_columns, queries, pairs, scratch, distances)
