@@ -124,6 +124,19 @@ def like_scipy(name, call, check, target=2, with_napf=None, **options):
     return Case(f"{name}, 200k × 3", prepare, target, threads=1)
 
 
+def two_trees(name, points, others, call, check):
+    def prepare():
+        clouds = points(), others()
+        peers = {"SciPy": lambda: functools.partial(call, *map(spatial.KDTree, clouds))}
+        return Race(functools.partial(call, *map(KDTree, clouds)), peers, check)
+
+    return Case(name, prepare, 1, threads=1)
+
+
+def same_entries(ours, theirs):
+    same_pairs(*(np.column_stack([entries["i"], entries["j"]]) for entries in (ours, theirs)))
+
+
 def same_lists(ours, theirs):
     assert list(map(len, ours)) == list(map(len, theirs))
     assert all(list(a) == sorted(b) for a, b in zip(ours[:500], theirs[:500], strict=True))
@@ -220,6 +233,20 @@ CASES = [
         lambda tree, _: tree.count_neighbors(tree, np.arange(1, 6) / 150),
         np.testing.assert_equal,
         1,
+    ),
+    two_trees(
+        "Pair counts, two trees of 100k × 3, clustered",
+        lambda: clustered(100_000),
+        lambda: clustered(100_000, 1),
+        lambda a, b: a.count_neighbors(b, 0.02),
+        np.testing.assert_equal,
+    ),
+    two_trees(
+        "Distance matrix, two trees of 200k × 3 that touch",
+        lambda: uniform(200_000, 3),
+        lambda: uniform(200_000, 3, 1) + np.eye(3)[0],
+        lambda a, b: a.sparse_distance_matrix(b, 0.02, output_type="ndarray"),
+        same_entries,
     ),
     like_scipy("Periodic box, k = 10", lambda tree, q: tree.query(q, 10)[0], same_distances, boxsize=1),
     like_scipy("p = 1, k = 10", lambda tree, q: tree.query(q, 10, p=1)[0], same_distances, with_napf=napf_manhattan),

@@ -9,20 +9,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trivium._inputs.arrays import Doubles, Floats, kernel_doubles, kernel_floats, require_finite
+from trivium._inputs.arrays import Doubles, Floats, kernel_floats, require_finite
 from trivium._inputs.masks import unmasked
 from trivium._inputs.parameters import integer
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import thread_count
 from trivium.neighbors.index import Neighborhoods, Rows
 from trivium.neighbors.metrics import EUCLIDEAN, Metric
+from trivium.neighbors.tree import between
 from trivium.neighbors.tree.forest import MOST_ROWS, Forest
 from trivium.neighbors.tree.index import embedded_points, embedded_queries
 
 if TYPE_CHECKING:
     from trivium._inputs.state import SavedState
-
-_ENTRY = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
 
 
 class KDTree:
@@ -203,7 +202,7 @@ class KDTree:
         metric, n_jobs = self._metric(p), thread_count(workers)
         queries, radii = embedded_queries(matrix, metric), _radii(r, shape, eps)
         if return_length:
-            return self._forest.count(queries, metric, radii[:, None], n_jobs).reshape(shape)[()]
+            return self._forest.count(queries, metric, radii, n_jobs).reshape(shape)[()]
         found = self._forest.within(queries, metric, radii, n_jobs, with_distances=False)
         return (
             np.fromiter(_lists(found, self.n), object, len(queries)).reshape(shape) if shape else found.indices.tolist()
@@ -226,15 +225,12 @@ class KDTree:
     def query_ball_tree(self, other: "KDTree", r: float, p: float = 2.0, eps: float = 0.0) -> list[list[int]]:
         """For each index of this tree, the ascending indices of `other` at or inside distance `r`."""
         self._check_other(other)
-        queries, rows = self._as_queries(by_row=True)
-        found = other._forest.within(queries, self._metric(p), _radii(r, rows.shape, eps), 1, with_distances=False)
-        offsets = found.offsets[np.searchsorted(rows, np.arange(self.n + 1))]  # a deleted point's list is empty
-        return _lists(found._replace(offsets=offsets), other.n)
+        return _lists(between.neighborhoods(self._forest, other._forest, self._metric(p), _radii(r, (), eps)), other.n)
 
     def query_pairs(self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set") -> Any:
         """The pairs (i, j), with i < j, at or inside distance `r`: a "set", or an "ndarray" of shape (pairs, 2)."""
         _check_output_type(output_type, "set", "ndarray")
-        pairs = self._forest.pairs(self._metric(p), _radii(r, (), eps).item())
+        pairs = between.own_pairs(self._forest, self._metric(p), _radii(r, (), eps))
         return set(zip(*pairs.T.tolist(), strict=True)) if output_type == "set" else pairs
 
     def count_neighbors(
@@ -254,14 +250,10 @@ class KDTree:
         if weights is not None and not isinstance(weights, tuple) and other is not self:
             raise ValueError("Two different trees are used. Specify weights for both in a tuple.")
         self._check_other(other)
-        asking, asked = self, other
         ours, theirs = weights if isinstance(weights, tuple) else (weights, weights)
-        if len(self._forest) > len(other._forest):  # the time follows the number of queries
-            asking, asked, ours, theirs = other, self, theirs, ours
-        queries, rows = asking._as_queries()
-        weighed = None if ours is None and theirs is None else (asking._weights(ours)[rows], asked._weights(theirs))
-        order = np.argsort(radii, kind="stable")
-        shells = asked._forest.count(queries, self._metric(p), frozen(radii[None, order]), 1, weighed)[0]
+        weighed = None if ours is None and theirs is None else (self._weights(ours), other._weights(theirs))
+        order = radii.argsort(kind="stable")
+        shells = between.count_pairs(self._forest, other._forest, self._metric(p), frozen(radii[order]), weighed)
         counts = np.empty_like(shells)
         counts[order] = shells.cumsum() if cumulative else shells
         return counts if np.ndim(r) else counts.item() if weighed is None else counts[0]
@@ -275,18 +267,15 @@ class KDTree:
         """
         _check_output_type(output_type, "dok_matrix", "coo_matrix", "dict", "ndarray")
         self._check_other(other)
-        queries, rows = self._as_queries()
-        radii = _radii(max_distance, rows.shape)
-        offsets, j, v = other._forest.within(queries, self._metric(p), radii, 1, with_distances=True, by_row=False)
-        assert v is not None
-        i = np.repeat(rows, np.diff(offsets))
+        entries = between.distance_entries(self._forest, other._forest, self._metric(p), _radii(max_distance, ()))
         if output_type == "ndarray":
-            return np.rec.fromarrays([i, j, v], dtype=_ENTRY).view(_ENTRY, np.ndarray)
+            return entries
+        i, j, v = entries["i"], entries["j"], entries["v"]
         if output_type == "dict":
             return dict(zip(zip(i.tolist(), j.tolist(), strict=True), v.tolist(), strict=True))
         from scipy.sparse import coo_matrix
 
-        matrix = coo_matrix((v, (i, j)), shape=(self.n, other.n))
+        matrix = coo_matrix((v.copy(), (i, j)), shape=(self.n, other.n))
         return matrix if output_type == "coo_matrix" else matrix.todok()
 
     # ---- checking
@@ -312,12 +301,6 @@ class KDTree:
             raise ValueError(f"The trees have different dimensionality: {self.m} and {other.m}")
         if self._euclidean.box.tolist() != other._euclidean.box.tolist():
             raise ValueError(f"The trees have different periodic boxes: {self.boxsize} and {other.boxsize}")
-
-    def _as_queries(self, *, by_row: bool = False) -> tuple[Doubles, Rows]:
-        """The points and their indices, to search another tree with."""
-        points, rows = self._forest.contents()
-        order = np.argsort(rows) if by_row else slice(None)
-        return kernel_doubles(points[order]), rows[order].astype(np.intp)
 
     def _weights(self, weights: ArrayLike | None) -> Doubles:
         values = np.ones(self.n) if weights is None else np.array(unmasked(weights), np.float64)

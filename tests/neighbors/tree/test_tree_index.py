@@ -13,6 +13,8 @@ from tests.reference import neighbors as reference
 from trivium._inputs.arrays import kernel_floats
 from trivium._runtime.compile import frozen
 from trivium.neighbors.metrics import EUCLIDEAN, HAVERSINE, Metric
+from trivium.neighbors.tree.between import count_pairs
+from trivium.neighbors.tree.forest import Forest
 from trivium.neighbors.tree.index import TreeIndex, embedded_queries
 from trivium.neighbors.tree.layout import COUNT
 
@@ -50,7 +52,8 @@ def assert_same_as_reference(index, queries, distances, rng):
 
 def assert_same_counts(index, queries, distances, rng):
     edges = np.sort(rng.choice(distances.ravel(), rng.choice([1, 3, 60])))
-    shells = index._forest.count(embedded_queries(queries, index._metric), index._metric, frozen(edges[None]), 1)
+    asking = Forest(embedded_queries(queries, index._metric))
+    shells = count_pairs(asking, index._forest, index._metric, frozen(edges), None)
     assert shells.cumsum().tolist() == [(distances <= edge).sum() for edge in edges]
 
 

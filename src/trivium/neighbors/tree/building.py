@@ -68,10 +68,8 @@ def _cut(source: Floats, order: Int32s | None, rows: Int32s, leaf_size: int) -> 
 
 def _order_copies(rows: Int32s, leaves: Links) -> None:
     """Sort the rows in each of these leaves, so that a search need look only at the first few of its copies."""
-    starts, counts = leaves.T.astype(np.int64)
-    ends = counts.cumsum()
-    slots = np.arange(ends[-1]) + np.repeat(starts + counts - ends, counts)
-    rows[slots] = np.sort(np.repeat(ends << 32, counts) | rows[slots]) & 0xFFFFFFFF
+    for start, count in leaves.tolist():
+        rows[start : start + count].sort()
 
 
 def _doubled(full: Array) -> Array:

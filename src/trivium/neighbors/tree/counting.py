@@ -20,7 +20,6 @@ _MOST_TRIED = 16
 
 
 class Weights(NamedTuple):
-    of_queries: Doubles
     of_rows: Doubles
     of_children: Doubles
 
@@ -57,14 +56,26 @@ def _shell(radii: Doubles, distance: float) -> int:
 
 
 @helper
-def _weight_of_child(tree: Tree, weights: Weights | None, query: int, child: int) -> float:
-    if weights is None:
-        return signed(tree.children[child, COUNT])
-    return weights.of_queries[query] * weights.of_children[child]
+def nearest_shell(gauge: Gauge | None, radii: Doubles, nearest: float) -> int:
+    """The first shell that can hold a point whose total is at least this."""
+    return _shell(radii, least_at(gauge, nearest))
 
 
 @helper
-def _weight_of_points(tree: Tree, weights: Weights | None, query: int, start: int, chosen: int) -> float:
+def is_in_shell(gauge: Gauge | None, radii: Doubles, shell: int, farthest: float) -> bool:
+    """Whether every point whose total is at most this is inside the shell's outer edge."""
+    return farthest < floor_for(gauge, max(radii[shell], 0.0))
+
+
+@helper
+def weight_of_child(tree: Tree, weights: Weights | None, child: int) -> float:
+    if weights is None:
+        return signed(tree.children[child, COUNT])
+    return weights.of_children[child]
+
+
+@helper
+def weight_of_points(tree: Tree, weights: Weights | None, start: int, chosen: int) -> float:
     """`chosen` has a bit for each slot from `start` on."""
     if weights is None:
         return lanes.count_bits(chosen)
@@ -72,7 +83,7 @@ def _weight_of_points(tree: Tree, weights: Weights | None, query: int, start: in
     while chosen:
         slot, chosen = unsigned(start + lanes.lowest_bit(chosen)), chosen & chosen - 1
         total += weights.of_rows[unsigned(tree.rows[slot])]
-    return weights.of_queries[query] * total
+    return total
 
 
 @kernel
@@ -83,13 +94,15 @@ def count_shells(
     queries: Doubles,
     plan: Plan,
     radii: Doubles,
+    multiples: np.ndarray,
     weights: Weights | None,
     pending: Links,
     tally: np.ndarray,
 ) -> None:
     """Add to `tally[line, j]` the points with `radii[line, j - 1] < distance <= radii[line, j]`.
 
-    There is one line for all queries, or one for each. `tally` has a spare last column, for what lies beyond.
+    There is one line for all queries, or one for each; likewise of `multiples`, the times that a query counts.
+    `tally` has a spare last column, for what lies beyond.
     """
     at_once = _MOST_TRIED
     if gauge is not None:
@@ -97,7 +110,7 @@ def count_shells(
     for step in range(len(plan)):
         row, _ = planned(plan, step)
         upcoming(plan, step, queries)
-        line = min(row, len(radii) - 1)
+        line, multiple = min(row, len(radii) - 1), multiples[min(row, len(multiples) - 1)]
         query, edges, shells = queries[row], radii[line], tally[line]
         limit = limit_for(gauge, max(edges[-1], 0.0))
         pending[0], n_pending = 0, 1
@@ -109,11 +122,11 @@ def count_shells(
             while reached:
                 lane, reached = lanes.lowest_bit(reached), reached & reached - 1
                 child = node * FAN + lane
-                shell = _shell(edges, least_at(gauge, lanes.lane(nearest, lane)))
+                shell = nearest_shell(gauge, edges, lanes.lane(nearest, lane))
                 if shell == len(edges):
                     continue
-                if lanes.lane(farthest, lane) < floor_for(gauge, max(edges[shell], 0.0)):
-                    shells[shell] += _weight_of_child(tree, weights, row, child)
+                if is_in_shell(gauge, edges, shell, lanes.lane(farthest, lane)):
+                    shells[shell] += multiple * weight_of_child(tree, weights, child)
                     continue
                 if tree.children[child, BELOW]:
                     pending[n_pending], n_pending = tree.children[child, BELOW], n_pending + 1
@@ -121,7 +134,7 @@ def count_shells(
                 start, size = slots_of(tree, child)
                 if size > LEAF:  # copies of one point
                     shell = _shell(edges, distance_to(tree, metric, gauge, query, start))
-                    shells[shell] += _weight_of_child(tree, weights, row, child)
+                    shells[shell] += multiple * weight_of_child(tree, weights, child)
                     continue
 
                 # A few radii are each tried on the whole leaf. Beyond those, each point is measured.
@@ -130,9 +143,9 @@ def count_shells(
                 last = min(shell + at_once, len(edges))
                 while left and shell < last:
                     chosen = left & points_inside(tree, metric, gauge, query, start, keys, edges[shell])
-                    shells[shell] += _weight_of_points(tree, weights, row, start, chosen)
+                    shells[shell] += multiple * weight_of_points(tree, weights, start, chosen)
                     left, shell = left ^ chosen, shell + 1
                 while left:
                     lane, left = lanes.lowest_bit(left), left & left - 1
                     shell = _shell(edges, distance_to(tree, metric, gauge, query, start + lane))
-                    shells[unsigned(shell)] += _weight_of_points(tree, weights, row, start, 1 << lane)
+                    shells[unsigned(shell)] += multiple * weight_of_points(tree, weights, start, 1 << lane)

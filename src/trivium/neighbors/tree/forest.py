@@ -85,7 +85,7 @@ class Forest:
     def _rebuilt(self, trees: list[Searcher]) -> Searcher:
         return Searcher(*_joined([tree.contents() for tree in trees]), self._leaf_size)
 
-    def _trees_for(self, n_queries: int) -> list[Searcher]:
+    def trees_for(self, n_queries: int) -> list[Searcher]:
         """Joins the trees once searching them all has cost about as much as joining them would."""
         trees = self.trees
         if len(trees) > 1:
@@ -103,55 +103,45 @@ class Forest:
         """The first k points nearer than `bound`; (inf, `n_rows`) fills the places left over."""
         shape = len(queries), k
         distances, rows = np.empty(shape), np.empty(shape, np.intp)
-        for number, tree in enumerate(self._trees_for(len(queries))):
+        for number, tree in enumerate(self.trees_for(len(queries))):
             wanted = Wanted(bound, 1 / (1 + eps), self.n_rows, number > 0)
             tree.nearest(queries, metric, wanted, distances, rows, n_jobs)
         return distances, rows
 
     def within(
-        self,
-        queries: Doubles,
-        metric: Metric,
-        radii: Doubles,
-        n_jobs: int | None,
-        *,
-        with_distances: bool,
-        by_row: bool = True,
+        self, queries: Doubles, metric: Metric, radii: Doubles, n_jobs: int | None, *, with_distances: bool
     ) -> Neighborhoods:
-        trees = self._trees_for(len(queries))
-        results = [tree.within(queries, metric, radii, with_distances, n_jobs) for tree in trees]
+        """`radii` has one radius for all queries, or one for each."""
+        results = self.found_within(queries, metric, radii, with_distances, n_jobs)
         if len(queries) == len(results) == 1:  # nothing to place
             _, distances, found = results[0][1][-1]
             offsets, rows = np.array((0, len(found))), found.astype(np.intp)
             sort_by_row(rows, distances)
         else:
-            offsets, rows, distances = _placed(results, with_distances, by_row, n_jobs)
+            offsets, rows, distances = _placed(results, with_distances, n_jobs)
         return Neighborhoods(offsets, rows, distances if with_distances else None)
 
-    def pairs(self, metric: Metric, radius: float) -> Rows:
-        trees = self.trees
-        is_whole = len(trees) == 1 and len(trees[0]) == trees[0].n_slots
-        return (trees[0] if is_whole else self._rebuilt(trees)).pairs(metric, radius)
+    def found_within(
+        self, queries: Doubles, metric: Metric, radii: Doubles, with_distances: bool, n_jobs: int | None
+    ) -> list[tuple[Rows, list[Found]]]:
+        """Each tree's results, as it finds them."""
+        return [tree.within(queries, metric, radii, with_distances, n_jobs) for tree in self.trees_for(len(queries))]
 
-    def count(
-        self,
-        queries: Doubles,
-        metric: Metric,
-        radii: Doubles,
-        n_jobs: int | None,
-        weights: tuple[Doubles, Doubles] | None = None,
-    ) -> np.ndarray:
-        """The points in each shell between ascending `radii`: one line of them for all queries, or one for each."""
-        tally = np.zeros((len(radii), radii.shape[1] + 1), np.intp if weights is None else np.float64)
-        if radii.size:
-            for tree in self._trees_for(len(queries)):
-                # Threads cannot share one line of the tally.
-                tree.count(queries, metric, radii, weights, tally, n_jobs if len(radii) > 1 else 1)
-        return tally[:, :-1]
+    def count(self, queries: Doubles, metric: Metric, radii: Doubles, n_jobs: int | None) -> Rows:
+        """The number of points within each query's own radius."""
+        tally = np.zeros((len(queries), 2), np.intp)
+        for tree in self.trees_for(len(queries)):
+            tree.count(queries, metric, radii[:, None], np.ones(1, np.intp), None, tally, n_jobs)
+        return tally[:, 0]
+
+    def whole(self) -> Searcher:
+        """All the points in one tree, with no slot emptied."""
+        trees = self.trees
+        return trees[0] if len(trees) == 1 and len(trees[0]) == trees[0].n_slots else self._rebuilt(trees)
 
 
 def _placed(
-    results: list[tuple[Rows, list[Found]]], with_distances: bool, by_row: bool, n_jobs: int | None
+    results: list[tuple[Rows, list[Found]]], with_distances: bool, n_jobs: int | None
 ) -> tuple[Rows, Rows, Doubles]:
     """The offsets, rows and distances of each tree's results, in the order of the queries."""
     totals = functools.reduce(np.add, [counts for counts, _ in results])
@@ -161,7 +151,7 @@ def _placed(
     cursors = offsets[:-1].copy()
 
     def place(counts: Rows, parts: list[Found], number: int, _: int) -> None:
-        place_results(parts[number], counts, by_row, pool_space(RUN), cursors, distances, rows)
+        place_results(parts[number], counts, pool_space(RUN), cursors, distances, rows)
 
     def sort(first: int, last: int) -> None:
         for start, stop in zip(offsets[long[first:last]].tolist(), cursors[long[first:last]].tolist(), strict=True):
@@ -169,7 +159,7 @@ def _placed(
 
     for counts, parts in results:
         map_blocks(functools.partial(place, counts, parts), len(parts), 1, n_jobs)
-    if by_row and len(rows) > RUN:
+    if len(rows) > RUN:
         long = np.flatnonzero(totals > RUN)
         map_blocks(sort, len(long), 64, n_jobs, paced=True)
     return offsets, rows, distances

@@ -54,7 +54,7 @@ def last_rival(gauge: Gauge | None, key: int) -> int:
 
 
 @helper
-def _box_sides(tree: Tree, node: int, column: int) -> tuple[Lanes, Lanes]:
+def box_sides(tree: Tree, node: int, column: int) -> tuple[Lanes, Lanes]:
     at = (node * len(tree.columns) + column) * 2 * FAN
     low, high = lanes.load(tree.boxes, at, FAN), lanes.load(tree.boxes, at + FAN, FAN)
     return lanes.convert(low, np.float64), lanes.convert(high, np.float64)
@@ -63,7 +63,7 @@ def _box_sides(tree: Tree, node: int, column: int) -> tuple[Lanes, Lanes]:
 @helper
 def box_gaps(tree: Tree, node: int, column: int, coordinate: float) -> tuple[Lanes, Lanes]:
     """From a coordinate to the nearest and the farthest side of each child's box, on one axis."""
-    low, high = _box_sides(tree, node, column)
+    low, high = box_sides(tree, node, column)
     nearest = lanes.minimum(lanes.maximum(coordinate, low), high) - coordinate
     return nearest, lanes.maximum(high - coordinate, coordinate - low)
 
@@ -71,7 +71,7 @@ def box_gaps(tree: Tree, node: int, column: int, coordinate: float) -> tuple[Lan
 @helper
 def box_totals(tree: Tree, gauge: Gauge | None, query: Doubles, node: int) -> Lanes:
     """For each child, a total that none of its points is below; NaN if it has none."""
-    side, _ = _box_sides(tree, node, 0)
+    side, _ = box_sides(tree, node, 0)
     totals = side - side  # zero or NaN, even if no column counts
     for column in range(len(query)):
         keep_rolled()

@@ -16,8 +16,22 @@ from trivium.neighbors.tree.boxing import remove_rows
 from trivium.neighbors.tree.building import build_tree
 from trivium.neighbors.tree.coarse import NO_COPY, Coarse, coarse_copy
 from trivium.neighbors.tree.counting import Weights, count_shells, weigh_children
+from trivium.neighbors.tree.facing import choose_askers
 from trivium.neighbors.tree.gauge import Gauge, choose_gauge
-from trivium.neighbors.tree.layout import ABSENT, BELOW, COUNT, FAN, FEW_COLUMNS, LEAF, START, TOP, Cuts, Int32s, Tree
+from trivium.neighbors.tree.layout import (
+    ABSENT,
+    BELOW,
+    COUNT,
+    FAN,
+    FEW_COLUMNS,
+    LEAF,
+    START,
+    TOP,
+    Cuts,
+    Int32s,
+    Links,
+    Tree,
+)
 from trivium.neighbors.tree.nearest import Wanted, find_nearest, find_nearest_one, pool_capacity
 from trivium.neighbors.tree.ordering import ALONE, Plan, plan_for
 from trivium.neighbors.tree.sorting import pool_space
@@ -82,8 +96,7 @@ class Searcher:
 
     def _aids(self, metric: Metric, n_queries: int) -> tuple[Gauge | None, Coarse | None, Hashable]:
         """The gauge; the coarse copy, if the search can use one; and all that the kernels' types depend on."""
-        columns = self.tree.columns
-        gauge = choose_gauge(metric, len(columns), self._extent)
+        columns, gauge = self.tree.columns, self._gauge(metric)
         if gauge is not None:
             return gauge, None, columns.itemsize
         if len(columns) <= FEW_COLUMNS:
@@ -170,36 +183,54 @@ class Searcher:
 
         return counts, [part for parts in self._each_block(search, queries, gauge, 0, n_jobs, onward) for part in parts]
 
-    def pairs(self, metric: Metric, radius: float) -> Rows:
-        """The rows, lower first, of each pair of points in reach. No row may have been removed."""
-        points, rows = self.contents()
-        plan = self._leaf_of_slots().astype(np.int64) << 32 | np.arange(len(rows))
-        queries, radii = kernel_doubles(points), kernel_doubles(np.full(len(rows), radius))
-        counts, parts = self.within(queries, metric, radii, False, 1, onward=plan)
-        firsts, seconds = np.repeat(rows, counts), np.concatenate([rows[:0], *(part.rows for part in parts)])
-        return np.stack([np.minimum(firsts, seconds), np.maximum(firsts, seconds)], axis=1, dtype=np.intp)
+    def pairs(self, metric: Metric, radius: Doubles) -> tuple[Rows, list[Found]]:
+        """As `within`, with the slots for queries, each of which finds only later ones. None may have been emptied."""
+        plan = self._leaf_of_slots().astype(np.int64) << 32 | np.arange(self.n_slots)
+        return self.within(kernel_doubles(self.contents()[0]), metric, radius, False, 1, onward=plan)
+
+    def weighed(self, of_rows: Doubles | None) -> Weights | None:
+        if of_rows is None:
+            return None
+        weights = Weights(of_rows, np.empty(len(self.tree.children)))
+        weigh_children(self.tree, weights)
+        return weights
 
     def count(
         self,
         queries: Doubles,
         metric: Metric,
         radii: Doubles,
-        weights: tuple[Doubles, Doubles] | None,
+        multiples: np.ndarray,
+        weights: Weights | None,
         tally: np.ndarray,
         n_jobs: int | None,
+        plan: Plan | None = None,
     ) -> None:
-        """See `count_shells`. `weights` are those of the queries and of the rows."""
-        gauge, weighed = choose_gauge(metric, len(self.tree.columns), self._extent), None
-        if weights is not None:
-            weighed = Weights(*weights, np.empty(len(self.tree.children)))
-            weigh_children(self.tree, weighed)
+        """See `count_shells`."""
+        gauge = self._gauge(metric)
 
         def search(plan: Plan) -> None:
-            pending = np.empty(self._n_levels * FAN, np.uint32)
-            count_shells(self.tree, metric, gauge, queries, plan, radii, weighed, pending, tally)
+            count_shells(self.tree, metric, gauge, queries, plan, radii, multiples, weights, self._stack(), tally)
 
         on_edges = self.n_slots if radii.shape[1] > 1 else self.n_slots // 16  # in boxes that a radius cuts
-        self._each_block(search, queries, gauge, on_edges, n_jobs)
+        self._each_block(search, queries, gauge, on_edges, n_jobs, plan)
+
+    def facing(
+        self, asked: "Searcher", metric: Metric, radii: Doubles, multiples: np.ndarray, weights: Weights | None = None
+    ) -> Rows:
+        """The slots that have to be asked of another tree. See `choose_askers`."""
+        slots, stacks = np.empty(len(self), np.intp), (self._stack(), asked._stack())
+        gauge = asked._gauge(metric)
+        return slots[: choose_askers(self.tree, asked.tree, gauge, radii, weights, *stacks, slots, multiples)]
+
+    def queries_at(self, slots: Rows) -> Doubles:
+        return kernel_doubles(self.tree.columns.take(slots, axis=1).T)
+
+    def _gauge(self, metric: Metric) -> Gauge | None:
+        return choose_gauge(metric, len(self.tree.columns), self._extent)
+
+    def _stack(self) -> Links:
+        return np.empty(self._n_levels * FAN, np.uint32)
 
     # ---- deleting
 

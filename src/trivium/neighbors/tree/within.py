@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from trivium._inputs.arrays import Doubles
 from trivium._runtime.compile import kernel
 from trivium._runtime.hints import keep_rolled, unsigned
@@ -41,14 +43,14 @@ def find_within(
 ) -> tuple[int, int]:
     """Write the queries' results end to end until there is no room; return the queries done and the room used.
 
-    `distances` is empty if they are not wanted.
+    There is one radius for all queries, or one for each. `distances` is empty if they are not wanted.
     With `onward`, the queries are the tree's own slots, and each finds only later ones: every pair comes once.
     """
     trail, used = trail_in(for_trail), 0
     for step in range(len(plan)):
         row, home = planned(plan, step)
         upcoming(plan, step, queries)
-        query, radius, end = queries[row], radii[row], used
+        query, radius, end = queries[row], radii[min(row, len(radii) - 1)], used
         # The limit never falls, so order gains nothing, and any subtree may be sifted.
         most_sifted = len(tree.rows) * encode_query(coarse, query, trail.words)
         limit = limit_for(gauge, max(radius, 0.0))
@@ -80,19 +82,18 @@ def find_within(
 def place_results(
     found: Found,
     counts: Rows,
-    by_row: bool,
     for_pool: Doubles,
     cursors: Rows,
     out_distances: Doubles,
     out_rows: Rows,
 ) -> None:
-    """Copy each query's results to its cursor, and move the cursor on. `by_row` sorts up to RUN of them."""
+    """Copy each query's results to its cursor, and move the cursor on. Up to RUN of them are sorted."""
     plan, distances, rows = found
     pool, used = pool_in(for_pool), 0
     for step in range(len(plan)):
         row, _ = planned(plan, step)
         count, target = counts[row], cursors[row]
-        is_sorted = by_row and 1 < count <= RUN
+        is_sorted = 1 < count <= RUN
         if is_sorted:
             for at in range(count):
                 keep_rolled()
@@ -105,6 +106,28 @@ def place_results(
             if len(distances):
                 out_distances[unsigned(target + at)] = distances[source]
         cursors[row], used = target + count, used + count
+
+
+@kernel
+def list_pairs(found: Found, counts: Rows, names: Int32s, table: Rows) -> None:
+    """Give each result a line of `table`: the query's name, the row and the distance's bits.
+
+    Without distances, a line has only the two numbers, and the lower comes first.
+    """
+    plan, distances, rows = found
+    floats, used = table.view(np.float64), 0
+    for step in range(len(plan)):
+        query, _ = planned(plan, step)
+        name, results = names[query], range(unsigned(used), unsigned(used + counts[query]))
+        if len(distances):
+            for at in results:
+                keep_rolled()
+                table[at, 0], table[at, 1], floats[at, 2] = name, rows[at], distances[at]
+        else:
+            for at in results:
+                keep_rolled()
+                table[at, 0], table[at, 1] = min(name, rows[at]), max(name, rows[at])
+        used += counts[query]
 
 
 def sort_by_row(rows: Rows, distances: Doubles) -> None:
