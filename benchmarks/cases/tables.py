@@ -7,6 +7,7 @@ import tempfile
 from functools import cache, partial
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 
@@ -118,16 +119,24 @@ def command(name, n_rows):
     return Race(lambda: python("-m", "trivium", name, *arguments[name]), {PEERS: peer}, check)
 
 
-def reading(path):
+def with_quotes(path):
+    """As R writes a table."""
+    pl.read_csv(path).write_csv(quoted := path.with_suffix(".quoted.csv"), quote_style="non_numeric")
+    return quoted
+
+
+def reading(path, beside="pandas"):
+    """pandas takes the encoding, the dialect and the header as given. DuckDB finds the last two, as we do."""
+
     def peer():
         import pandas as pd
 
-        return lambda: pd.read_csv(path)
+        return partial(pd.read_csv, path) if beside == "pandas" else lambda: duckdb.read_csv(path).pl()
 
     def check(ours, theirs):
         assert ours.shape == theirs.shape
 
-    return Race(lambda: trivium.read_table(path), {"pandas": peer}, check)
+    return Race(lambda: trivium.read_table(path), {beside: peer}, check)
 
 
 def predicting(n_rows):
@@ -165,6 +174,9 @@ CASES = [
     Case("trivium neighbors, 20k rows, k = 3", lambda: command("neighbors", 20_000)),
     Case("read_table, 300 rows", lambda: reading(customers(300))),
     Case("read_table, 200k rows", lambda: reading(customers(200_000))),
+    Case("read_table, 200k rows, text in quotes", lambda: reading(with_quotes(customers(200_000)))),
+    Case("read_table, 300 rows, beside DuckDB", lambda: reading(customers(300), "DuckDB")),
+    Case("read_table, 200k rows, beside DuckDB", lambda: reading(customers(200_000), "DuckDB")),
     Case("TableClassifier predict, 1 row", lambda: predicting(1)),
     Case("TableClassifier predict, 200k rows", lambda: predicting(200_000)),
     Case("save and load k-NN, 200k × 32", saving_and_loading),

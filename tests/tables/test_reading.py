@@ -192,7 +192,7 @@ def test_ctrl_c_in_duckdb_is_a_keyboard_interrupt(file, monkeypatch):
 
     monkeypatch.setattr("duckdb.connect", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        read_table(file('x,y\n"a",1\n'))
+        read_table(file('x,y\n"a\nb",1\n'))
 
 
 def test_text_that_starts_as_compressed_data_does_is_text(file):

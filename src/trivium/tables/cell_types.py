@@ -127,7 +127,8 @@ def merged_spellings(values: pl.Series, cells: pl.Series) -> list[str]:
 
 def _plain(columns: list[pl.Series], gaps: tuple[str, ...]) -> set[str]:
     """Those with only ordinary numbers and gaps, which need no survey. Short columns are tested together."""
-    samples = [_spread(column) for column in columns if column.count() and not _names_dates(column.name)]
+    likely = [column for column in columns if column.count() and not _is_no_number(column[0], gaps)]
+    samples = [_spread(column) for column in likely if not _names_dates(column.name)]
     step, found = max(1, _TESTED_CELLS // max(map(len, samples), default=1)), set[str]()
     for some in (samples[at : at + step] for at in range(0, len(samples), step)):
         cells = pl.concat(some, rechunk=True)
@@ -137,6 +138,11 @@ def _plain(columns: list[pl.Series], gaps: tuple[str, ...]) -> set[str]:
         has_odd, has_value = (np.logical_or.reduceat(each.to_numpy(), starts) for each in (is_odd, ~is_gap))
         found.update(sample.name for sample in compress(some, has_value & ~has_odd))
     return found
+
+
+def _is_no_number(cell: str | None, gaps: tuple[str, ...]) -> bool:
+    """A quick look, which passes what may be a gap, inf or nan."""
+    return cell is not None and cell[0].isalpha() and cell not in gaps and cell[:3].lower() not in ("inf", "nan")
 
 
 def _names_dates(name: str) -> bool:

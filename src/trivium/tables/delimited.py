@@ -22,17 +22,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trivium.tables import limits
-from trivium.tables.cells import PADDING
 from trivium.tables.grid import Grid
 from trivium.tables.layout import TOP_ROWS, Layout, Row, find_layout
 from trivium.tables.options import ReadOptions
+from trivium.tables.regular import regular_cells
 from trivium.tables.wording import counted, quoted
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 BLOCK = 2**18
-_LONGEST_STRING = 2**30  # well inside what one cell of Polars holds
 _SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
 
@@ -96,17 +95,17 @@ def parse_rows(blocks: Iterable[str], encoding: str, dialect: Dialect, layout: L
     copy = io.BytesIO()
     copy.write(b"\n")  # Polars would take text that starts with x^ for zlib data
     copy.writelines(_evened(block, dialect).encode() for block in blocks)
-    if n_rows := _bare_rows(copy.getvalue(), dialect, layout.width):
-        cells = _split(copy.getvalue(), dialect, layout.width).head(n_rows)
+    quotes_double = dialect.escape == dialect.quote
+    if quotes_double and (found := regular_cells(copy.getvalue(), dialect.separator, dialect.quote, layout.width)):
+        cells, needs_cleaning = found
         lines, spans = np.arange(1, len(cells) + 1), np.ones(len(cells), np.intp)
     else:
         body = copy.getvalue()[1:]
-        cells = _parse(body, dialect, layout)
+        cells, needs_cleaning = _parse(body, dialect, layout), True
         lines, spans = _line_numbers(body, cells)
     separators = _SEPARATOR_WORDS.get(dialect.separator, quoted(dialect.separator))
     description = f"{encoding.upper()} text separated by {separators}"
-    grid = Grid(cells, layout.lines_above + lines, "line", description)
-    grid.needs_cleaning = not n_rows or _may_have_padding(copy.getvalue(), dialect)
+    grid = Grid(cells, layout.lines_above + lines, "line", description, needs_cleaning=needs_cleaning)
     if dialect.separator == "\t" and (long := np.flatnonzero(spans > 1)).size:
         grid.notes.append(
             f"Quotes join several lines into one row in {counted(len(long), 'place')}, from {grid.where(long[0])}. "
@@ -169,10 +168,11 @@ def _guess(text: str) -> tuple[str, str, str]:
 
 def _settle_separator(sniffed: Dialect, lines: list[str]) -> Dialect:
     """A comma is also a decimal mark and punctuation, so it yields to a tab or semicolon that splits rows as evenly."""
+    text = "".join(lines)
 
     @cache
     def evenness(dialect: Dialect) -> int:
-        if not any(dialect.separator in line for line in lines):
+        if dialect.separator not in text:
             return 0
         widths = Counter(map(len, islice(dialect.reader(lines), TOP_ROWS)))
         width, rows = widths.most_common(1)[0]
@@ -200,37 +200,6 @@ def _for_duckdb(text: bytes) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
             if str(error) == "Query interrupted":  # all that DuckDB leaves of a Ctrl-C
                 raise KeyboardInterrupt from None
             raise
-
-
-def _bare_rows(body: bytes, dialect: Dialect, width: int) -> int:
-    """How many rows follow the first line, if each is a line of the right width with no quote; or else 0."""
-    marks = f"{dialect.separator}{dialect.quote}\n".encode()
-    found, row = body.translate(None, bytes(set(range(256)) - set(marks)))[1:], marks[:1] * (width - 1) + b"\n"
-    n_rows = found.count(row)
-    n_empty = len(found) - n_rows * len(row)  # lines at the end
-    return n_rows if width > 1 and found.startswith(row * n_rows) and body.endswith(b"\n" * (n_empty + 1)) else 0
-
-
-def _may_have_padding(body: bytes, dialect: Dialect) -> bool:
-    """Whether a bare cell may start or end with space. One search of the text is far quicker than stripping cells."""
-    edges = dialect.separator + "\n"
-    marks = [mark for mark in PADDING if mark not in edges and mark.encode()[0] in body]
-    if not marks or len(body) > _LONGEST_STRING:
-        return bool(marks)
-    pairs = [pair for mark in marks for edge in edges for pair in (mark + edge, edge + mark)]
-    return pl.Series([body]).cast(pl.String).str.contains("|".join(map(pl.escape_regex, pairs))).item()
-
-
-def _split(body: bytes, dialect: Dialect, width: int) -> pl.DataFrame:
-    """Polars is four times as fast as DuckDB, but would pad a short row and misread an odd quote."""
-    return pl.read_csv(
-        body,
-        skip_lines=1,
-        has_header=False,
-        schema={f"cell{at}": pl.String for at in range(width)},
-        separator=dialect.separator,
-        quote_char=None,
-    )
 
 
 def _parse(body: bytes, dialect: Dialect, layout: Layout) -> pl.DataFrame:

@@ -59,7 +59,8 @@ class Grid:
         if layout:
             self.notes += layout.describe(self.unit)
             self.has_header = layout.names is not None
-            self._drop(pl.all_horizontal(pl.all().is_null()), "with no values")
+            if all(column.has_nulls() for column in self.cells):
+                self._drop(pl.all_horizontal(pl.all().is_null()), "with no values")
             self._name_columns(layout.names)
             if is_last:
                 self._drop_totals(layout.keep)
@@ -74,7 +75,7 @@ class Grid:
         if names is None:
             self.cells.columns = distinct_names([""] * self.cells.width)
             return
-        if len(names) > 1:
+        if len(names) > 1 and self.cells.to_series(0).eq_missing(names[0] or None).any():
             same = [pl.nth(at).eq_missing(name or None) for at, name in enumerate(names[:50])]
             self._drop(pl.all_horizontal(same), "with the header again")
         self.cells.columns = distinct_names(" ".join(name.split()) for name in names)
