@@ -3,6 +3,8 @@
 A table of parameters has the shape (vectors of classes, features, WIDTH), so that one vector's are contiguous.
 """
 
+import math
+
 import numpy as np
 
 from trivium._runtime.compile import helper, kernel
@@ -13,6 +15,10 @@ from trivium.bayes.posterior_kernels import WIDTH
 # The planes of the array of sums. Values are measured from an origin near them, so that their squares do not cancel.
 ORIGIN, WEIGHT, SUM, SQUARES, STORED = range(5)
 
+#: Below this, the square of a difference between two values may underflow.
+TINY = 1e-130
+
+_CANCELLED = 1e-3  # a variance this small a part of the mean square has lost three digits
 _AHEAD = 256  # items; the processor's own prefetching stops at the end of each page
 
 
@@ -125,6 +131,53 @@ def _add_square(total: Lanes, x: float, mean: Lanes, scale: Lanes) -> Lanes:
 def _log_density(x: float, at: int, means: np.ndarray, scales: np.ndarray, peaks: np.ndarray) -> Lanes:
     square = _add_square(splat(0.0, WIDTH), x, load(means, at, WIDTH), load(scales, at, WIDTH))
     return load(peaks, at, WIDTH) - square
+
+
+@kernel
+def moments_from(sums: np.ndarray, weights: np.ndarray, means: np.ndarray, deviations: np.ndarray) -> bool:
+    """Returns whether the origins were near enough to the means for the deviations to keep their digits."""
+    is_accurate = True
+    for label in range(len(weights)):
+        own = sums[label]
+        for feature in range(weights.shape[1]):
+            weights[label, feature] = weight = own[WEIGHT, feature]
+            divisor = weight if weight else 1.0
+            offset, mean_square = own[SUM, feature] / divisor, own[SQUARES, feature] / divisor
+            variance = mean_square - offset * offset
+            means[label, feature] = own[ORIGIN, feature] + offset
+            deviations[label, feature] = math.sqrt(0.0 if variance < 0 else variance)
+            is_accurate &= not variance < _CANCELLED * mean_square
+    return is_accurate
+
+
+@kernel
+def merge_moments(
+    weights: np.ndarray,
+    means: np.ndarray,
+    deviations: np.ndarray,
+    more_weights: np.ndarray,
+    more_means: np.ndarray,
+    more_deviations: np.ndarray,
+) -> None:
+    """Take more rows' moments into those of each class; or, if the first three have one row, all into that."""
+    for label in range(len(more_weights)):
+        into = unsigned(min(label, len(weights) - 1))
+        for feature in range(weights.shape[1]):
+            keep_rolled()
+            if not more_weights[label, feature]:
+                continue
+            weight = weights[into, feature] + more_weights[label, feature]
+            ours, theirs = weights[into, feature] / weight, more_weights[label, feature] / weight
+            mean, their_mean = means[into, feature], more_means[label, feature]
+            shift = their_mean - mean
+            a, b = deviations[into, feature], more_deviations[label, feature]
+            deviation = math.sqrt(ours * a * a + theirs * b * b + ours * theirs * shift * shift)
+            if not TINY < deviation < np.inf and (a or b or shift):  # hypot is slow, but no square is formed
+                ours_root, theirs_root = math.sqrt(ours), math.sqrt(theirs)
+                deviation = math.hypot(math.hypot(ours_root * a, theirs_root * b), ours_root * theirs_root * shift)
+            # Stepping from the heavier side keeps a light outlier from rounding the mean away.
+            means[into, feature] = mean + theirs * shift if ours >= theirs else their_mean - ours * shift
+            weights[into, feature], deviations[into, feature] = weight, deviation
 
 
 @kernel
