@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from trivium._runtime.compile import frozen, helper, kernel
+from trivium._runtime.cpu import REGISTER_BYTES
 from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium._runtime.lanes import Lanes, load, muladd, splat, store
 
@@ -17,7 +18,8 @@ VECTOR_BYTES = 32
 #: Terms are summed in runs of this many, so that the strip of `right` in use stays in the nearest cache.
 RUN = 256
 
-_TALL = 6  # rows in a tile: with two vectors each, their sums fill twelve of the sixteen registers
+_TALL = 6  # rows in a tile: with two registers each, their sums fill twelve of the sixteen
+_MOST_VECTORS = 2 * max(REGISTER_BYTES // VECTOR_BYTES, 1)
 
 Run: TypeAlias = tuple[int, int]  # where it starts and stops
 Width: TypeAlias = tuple[int, ...]  # a number of lanes, as the length of a tuple, which is known when compiling
@@ -26,18 +28,23 @@ Width: TypeAlias = tuple[int, ...]  # a number of lanes, as the length of a tupl
 def add_product(left: np.ndarray, right: np.ndarray, n_columns: int, out: np.ndarray) -> None:
     """`out += left @ right` in the first `n_columns` columns, and in their padding. All three have one dtype."""
     vector = (0,) * (VECTOR_BYTES // out.itemsize)
-    scratch = np.empty((RUN + 1) * 2 * len(vector), out.dtype)
-    _add_strips(frozen(left), frozen(right), n_columns, vector, 2 * vector, scratch, out)
+    widest = vector * _MOST_VECTORS
+    scratch = np.empty((RUN + 1) * len(widest), out.dtype)
+    _add_strips(frozen(left), frozen(right), n_columns, (vector, 2 * vector, widest), scratch, out)
 
 
 @kernel
 def _add_strips(
-    left: np.ndarray, right: np.ndarray, n_columns: int, one: Width, two: Width, scratch: np.ndarray, out: np.ndarray
+    left: np.ndarray, right: np.ndarray, n_columns: int, widths: tuple[Width, ...], scratch: np.ndarray, out: np.ndarray
 ) -> None:
+    one, two, widest = widths
+    in_widest = (n_columns + len(one) - 1) // len(widest) * len(widest)
     strip = scratch[-signed(scratch.ctypes.data) % 64 // scratch.itemsize :]  # on a cache line
     for top in range(0, len(right), RUN):
         run = top, min(top + RUN, len(right))
-        for column in range(0, n_columns, len(two)):
+        for column in range(0, in_widest, len(widest)):
+            _add_strip(left, right, strip, out, column, run, widest)
+        for column in range(in_widest, n_columns, len(two)):
             if n_columns - column > len(one):
                 _add_strip(left, right, strip, out, column, run, two)
             else:

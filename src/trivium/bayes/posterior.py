@@ -113,5 +113,7 @@ class Posterior:
                 add(start, stop, scores)
             finish(start, stop, scores)
 
-        block = min(_BLOCK_SCORES // stride, _BLOCK_CELLS // cells, _BLOCK_PRODUCTS // (cells * stride))
+        # Each block reads all the parameters, which for wide rows costs more than scores that leave the cache.
+        by_scores = max(_BLOCK_SCORES // stride, min(cells, n_rows) // 4)
+        block = min(by_scores, _BLOCK_CELLS // cells, _BLOCK_PRODUCTS // (cells * stride))
         map_blocks(score, n_rows, max(block, 6))

@@ -13,7 +13,7 @@ from trivium.perceptron.row_kernels import WIDTH
 from trivium.perceptron.rows import kernel_rows, laid_out, refuse_overflow, row_cost
 from trivium.perceptron.score_kernels import pick_classes, score_columns, score_plainly, score_rows
 
-_PRODUCTS_PER_BLOCK = 1 << 22
+_PRODUCTS_PER_BLOCK, _MOST_PRODUCTS = 1 << 22, 1 << 30
 _FEW_PLANES, _MANY_PLANES, _MANY_WEIGHTS = 5, 16, 1024
 _FEW_ROWS = 32
 
@@ -32,7 +32,9 @@ class Scorer:
         many = len(coef) >= _MANY_PLANES or (len(coef) > _FEW_PLANES and coef.size >= _MANY_WEIGHTS)
         self._as_product = self._dense and many
         self._table = _padded_transpose(weights) if self._as_product and len(X) > _FEW_ROWS else None
-        self._block = (60 if self._as_product else 16) + _PRODUCTS_PER_BLOCK // (row_cost(X) * (len(coef) + 8))
+        # Each block of a product reads all the weights, so it needs many rows, short of delaying Ctrl-C.
+        least = max(60, min(240, len(X) // 4, _MOST_PRODUCTS // coef.size)) if self._as_product else 16
+        self._block = least + _PRODUCTS_PER_BLOCK // (row_cost(X) * (len(coef) + 8))
 
     def scores(self, n_jobs: int | None = None) -> Doubles:
         """Rows × planes."""
