@@ -49,15 +49,15 @@ def lp_root(metric: Metric, total: float) -> float:
 def lp_distance(metric: Metric, points: Floats, at: int, step: int, query: Doubles) -> float:
     """(Σ w·gapᵖ)^(1/p). A sum that overflows or underflows is taken again in units of the largest gap."""
     total = largest = 0.0
-    for column in range(len(query)):
-        gap = _gap(metric, points[np.uint64(at + column * step)], query, column)
-        total += lp_term(metric, gap, column)
-        if not len(metric.weights) or metric.weights[column] > 0:
-            largest = max(largest, gap)
-    if metric.p == math.inf or largest == 0 or largest == math.inf:
-        return largest
+    for column in range(len(query) if metric.p < math.inf else 0):
+        total += lp_term(metric, _gap(metric, points[np.uint64(at + column * step)], query, column), column)
     if SMALLEST_SOUND_SUM <= total < math.inf:
         return lp_root(metric, total)
+    for column in range(len(query)):
+        if not len(metric.weights) or metric.weights[column] > 0:
+            largest = max(largest, _gap(metric, points[np.uint64(at + column * step)], query, column))
+    if metric.p == math.inf or largest == 0 or largest == math.inf:
+        return largest
     total = 0.0
     for column in range(len(query)):
         total += lp_term(metric, _gap(metric, points[at + column * step], query, column) / largest, column)
