@@ -8,7 +8,7 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, kernel_floats, require_finite
 from trivium._runtime.compile import frozen
-from trivium._runtime.threads import map_blocks
+from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import HAVERSINE, Metric
 from trivium.neighbors.scan.abreast_kernels import GROUP, TILE, Scene, desk_space, find_nearest, list_within
@@ -56,9 +56,11 @@ class Abreast:
     def cost(self, n_queries: int, k: int) -> float:
         return -(-n_queries // GROUP) * group_cost(self._points.shape, self._metric, k)
 
-    def block(self, k: int) -> int:
-        """The queries that are worth a thread."""
+    def block(self, n_queries: int, k: int, n_jobs: int | None) -> int:
+        """The queries that are worth a thread. Where even one group is, a few queries are shared out too."""
         together = self._n_groups() * GROUP
+        if GROUP < n_queries and self.cost(GROUP, k) > _THREAD_WORK:
+            return min(together, GROUP * math.ceil(n_queries / (GROUP * thread_count(n_jobs))))
         return together * min(math.ceil(_THREAD_WORK / self.cost(together, k)), _MOST_QUERIES // together)
 
     def find_nearest(self, queries: Any, distances: Doubles, rows: Rows, n_jobs: int | None) -> None:
@@ -67,7 +69,7 @@ class Abreast:
         def search(start: int, stop: int) -> bool:
             return find_nearest(scene, start, stop, desk_space(scene, k), distances, rows)
 
-        if not all(map_blocks(search, len(rows), self.block(k), n_jobs)):
+        if not all(map_blocks(search, len(rows), self.block(len(rows), k, n_jobs), n_jobs)):
             require_finite(queries)
 
     def find_within(self, queries: Any, answers: Within) -> Iterator[None]:

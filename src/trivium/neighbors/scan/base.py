@@ -87,7 +87,7 @@ class Scan(ABC):
         _check_values(queries)
         search: Callable[[Any, Within], Iterator[None]]
         if self._lists_abreast(queries, radii := kernel_doubles(radii)):
-            search, block = self._abreast.find_within, self._abreast.block(0)
+            search, block = self._abreast.find_within, self._abreast.block(len(radii), 0, n_jobs)
         else:
             search, block = self._search, self._prepare(len(radii), 0, n_jobs)
         found = _gather(queries, search, lambda part: Within(radii[part], with_distances), block, n_jobs)
