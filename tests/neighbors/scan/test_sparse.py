@@ -56,6 +56,18 @@ def test_cosine_from_overlaps_on_both_sides_of_a_half(dtype):
     assert_exact(index, data[9:], data[:9], Metric(COSINE), ks=[30, 291], form=sparse.csr_array)
 
 
+@pytest.mark.parametrize("p", [1.0, 2.0])
+@pytest.mark.parametrize(("offset", "fraction", "is_measured"), [(0, 0, False), (2**27, 0, True), (0, 0.1, True)])
+def test_small_counts_need_no_measuring(p, offset, fraction, is_measured, monkeypatch):
+    unknown, measure = [], module.measure
+    monkeypatch.setattr(module, "measure", lambda *all: (unknown.append(np.isnan(all[-1]).sum()), measure(*all)))
+    counts = np.random.default_rng(0).integers(-1, 2, (200, 12)) * 3.0 + offset
+    counts[0, 0] += fraction
+    index = SparseIndex(sparse.csr_array(counts[9:]), Metric(LP, p))
+    assert_exact(index, counts[9:], counts[:9], Metric(LP, p), ks=[1, 150], form=sparse.csr_array)
+    assert any(unknown) == is_measured
+
+
 def test_points_well_inside_a_radius_are_not_measured_unless_distances_are_wanted(monkeypatch):
     unknown, measure = [], module.measure
     monkeypatch.setattr(module, "measure", lambda *all: (unknown.append(np.isnan(all[-1]).sum()), measure(*all)))

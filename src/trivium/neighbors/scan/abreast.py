@@ -59,7 +59,7 @@ class Abreast:
     def block(self, n_queries: int, k: int, n_jobs: int | None) -> int:
         """The queries that are worth a thread. Where even one group is, a few queries are shared out too."""
         together = self._n_groups() * GROUP
-        if GROUP < n_queries and self.cost(GROUP, k) > _THREAD_WORK:
+        if n_queries > GROUP and self.cost(GROUP, k) > _THREAD_WORK:
             return min(together, GROUP * math.ceil(n_queries / (GROUP * thread_count(n_jobs))))
         return together * min(math.ceil(_THREAD_WORK / self.cost(together, k)), _MOST_QUERIES // together)
 

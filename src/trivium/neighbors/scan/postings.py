@@ -13,7 +13,7 @@ from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.hints import signed, unsigned
 from trivium._runtime.lanes import absolute, bits, lane, load, lowest_bit, splat, store
-from trivium.neighbors.distances import lp_term
+from trivium.neighbors.distances import lp_root, lp_term
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, Metric
 from trivium.neighbors.scan.copies import Ranks
@@ -93,6 +93,11 @@ def _settled(metric: Metric, overlap: float, values: Floats) -> float:
 
 
 @helper
+def _from_total(metric: Metric, total: float, n_columns: int) -> float:
+    return total / n_columns if metric.kind == HAMMING else lp_root(metric, total)
+
+
+@helper
 def _is_untouched(overlap: float) -> bool:
     return overlap == 0 and math.copysign(1, overlap) < 0
 
@@ -106,6 +111,7 @@ def list_candidates(
     spans: Rows,
     cuts: Doubles,
     with_distances: bool,
+    exact_in: int,
     first_query: int,
     scratch: tuple[Doubles, Doubles, Doubles, Rows],
     out: tuple[Pairs, Doubles],
@@ -114,7 +120,8 @@ def list_candidates(
 
     `spans` says which postings belong to each stored value of the queries. Cosine needs no totals, as all are ½.
     Beside each pair goes its distance, or NaN if it has to be measured. If distances are not wanted, 0 will do for
-    a pair that is surely within the cut. Returns the number of pairs and the query to go on from.
+    a pair that is surely within the cut. If no total is rounded, `exact_in` is the number of columns; otherwise 0.
+    Returns the number of pairs and the query to go on from.
     """
     rows, values, totals, ranks, rank_limit = index
     overlaps, lower_bounds, upper_bounds, held = scratch
@@ -150,8 +157,12 @@ def list_candidates(
                     if disjoint > k:
                         continue
                 pairs[count + found, 1], lower_bounds[found] = row, lane(total - doubt, at)
-                is_inside = not with_distances and upper < min(cut, tolerance.largest)
-                distances[count + found] = 0.0 if is_inside else _settled(metric, overlaps[row], values)
+                if not with_distances and upper < min(cut, tolerance.largest):
+                    distances[count + found] = 0.0
+                elif exact_in:
+                    distances[count + found] = _from_total(metric, lane(total, at), exact_in)
+                else:
+                    distances[count + found] = _settled(metric, overlaps[row], values)
                 found += 1
                 if k and upper < min(upper_bounds[0], tolerance.largest):
                     replace_greatest(upper_bounds, held, k, upper, row)

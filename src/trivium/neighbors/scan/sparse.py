@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,15 @@ def _tolerance(metric: Metric, n_columns: int, dtype: np.dtype) -> Tolerance | N
     return Tolerance(relative, 2.0**-exponent, 2.0**exponent) if relative < 2**-4 else None
 
 
+def _has_exact_totals(metric: Metric, matrix: Compressed) -> bool:
+    """Whether its totals with another such matrix are sums of whole numbers below 2⁵³, as with counts of words."""
+    if metric.kind != LP or metric.p not in (1, 2) or len(metric.weights):
+        return metric.kind == HAMMING
+    values = matrix.values
+    largest = float(max(values.max(initial=0), -values.min(initial=0)))
+    return largest * math.sqrt(_longest_row(matrix)) < 2**24 and np.array_equal(values, np.rint(values))
+
+
 class _Postings:
     """The points' rows and values, column by column."""
 
@@ -114,7 +124,7 @@ class _Filter:
             with np.errstate(under="ignore"):
                 self._postings = _Postings(rows._replace(values=values.astype(dtype, copy=False)), n_columns)
 
-    def passing(self, queries: Compressed, answers: Answers) -> Iterator[tuple[Pairs, Doubles]]:
+    def passing(self, queries: Compressed, answers: Answers, is_exact: bool) -> Iterator[tuple[Pairs, Doubles]]:
         """Pairs that may be wanted, and their distances as `list_candidates` gives them."""
         metric, tolerance, n_rows, k = self._metric, self._tolerance, len(self._ranks), answers.k
         if tolerance is None:
@@ -127,10 +137,11 @@ class _Filter:
         cuts[cuts > tolerance.largest] = math.inf
         index = self._postings.rows, self._postings.values, self._totals, self._ranks, rank_limit(k)
         search = metric, tolerance, index, queries, self._postings.spans(queries.places), cuts, answers.with_distances
+        exact_in = self._n_columns if is_exact else 0
         scratch = np.empty(n_rows), np.empty(n_rows), np.empty(k), np.empty(k, np.intp)
         pairs, distances, query = np.empty((n_rows + 2**14, 2), np.intp), np.empty(n_rows + 2**14), 0
         while query < len(cuts):
-            count, query = list_candidates(*search, query, scratch, (pairs, distances))
+            count, query = list_candidates(*search, exact_in, query, scratch, (pairs, distances))
             yield pairs[:count], distances[:count]
 
 
@@ -149,6 +160,10 @@ class SparseIndex(Scan):
         self._abreast = Abreast(self._points, self._metric, self._lengths)
         self._filter: _Filter | None = None
 
+    @cached_property
+    def _is_exact(self) -> bool:
+        return _has_exact_totals(self._metric, self._rows)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return SparseIndex, (self._points, self._metric)
 
@@ -160,7 +175,8 @@ class SparseIndex(Scan):
         n_values = len(self._rows.values)
         per_row = n_values / self._n_rows
         n_measured = self._n_rows if self._metric.p == math.inf else n_kept
-        steps = 1 if self._metric.kind == COSINE and self._points.dtype == np.float64 else 6  # see `_settled`
+        is_settled = self._metric.kind == COSINE and self._points.dtype == np.float64  # see `_settled`
+        steps = 1 if is_settled or self._is_exact else 6
         return self._n_rows + per_row * n_values / self._n_columns + n_measured * (60 + steps * per_row)
 
     def _is_filtering_dearer(self, cost: float, n_queries: int, n_kept: float, *, for_nearest: bool) -> bool:
@@ -178,7 +194,8 @@ class SparseIndex(Scan):
         block = self._embedded(queries)
         longest = self._filter.longest + _longest_row(block)
         batch = max(1, _VALUES_PER_CALL // (longest + 1))
-        for pairs, distances in self._filter.passing(block, answers):
+        is_exact = self._is_exact and _has_exact_totals(self._metric, block)
+        for pairs, distances in self._filter.passing(block, answers, is_exact):
             for start in range(0, len(pairs) or 1, batch):
                 self._measure(block, pairs[start : start + batch], longest, distances[start : start + batch])
                 yield
