@@ -133,9 +133,13 @@ def keys_among(tree: Tree, gauge: Gauge | None, query: Doubles, start: int, coun
 @helper
 def distance_to(tree: Tree, metric: Metric, gauge: Gauge | None, query: Doubles, slot: int) -> float:
     distance = exact_distance(gauge, total_to(tree, gauge, query, slot))
-    if distance < 0:
-        return spatial_distance(metric, tree.columns.reshape(-1), signed(slot), tree.columns.shape[1], query)
-    return distance
+    if distance >= 0:
+        return distance
+    for column in range(len(query)):  # a query that is one of the points is common, and has a total of zero
+        keep_rolled()
+        if tree.columns[column, slot] != query[column]:
+            return spatial_distance(metric, tree.columns.reshape(-1), signed(slot), tree.columns.shape[1], query)
+    return 0.0
 
 
 @helper
