@@ -270,3 +270,12 @@ class TestEditing:
         with pytest.raises(TypeError, match="integers"):
             tree.delete(np.ones(600, bool))
         assert tree.query(POINTS[5]) == (0, 5)
+
+
+def test_radius_results_of_any_length_ascend_across_trees():
+    points = np.random.default_rng(0).random((220_000, 1))
+    tree = KDTree(points[:200_000])
+    tree.insert(points[200_000:])
+    radii = np.geomspace(1e-5, 0.1, 30)
+    found = tree.query_ball_flat(np.full((30, 1), 0.5), radii, return_distance=True)
+    np.testing.assert_equal(tuple(found), reference.within(np.tile(abs(points.T - 0.5), (30, 1)), radii))

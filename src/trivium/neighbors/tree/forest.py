@@ -17,7 +17,7 @@ from trivium.neighbors.tree.layout import LEAF
 from trivium.neighbors.tree.nearest import Wanted
 from trivium.neighbors.tree.searcher import Searcher
 from trivium.neighbors.tree.sorting import RUN, pool_space
-from trivium.neighbors.tree.within import Found, place_results, sort_by_row
+from trivium.neighbors.tree.within import Found, least_marked, place_results, sort_by_row
 
 MOST_ROWS = 2**31 - 1
 _SIZE_RATIO = 6
@@ -118,7 +118,7 @@ class Forest:
             offsets, rows = np.array((0, len(found))), found.astype(np.intp)
             sort_by_row(rows, distances)
         else:
-            offsets, rows, distances = _placed(results, with_distances, n_jobs)
+            offsets, rows, distances = _placed(results, self.n_rows, with_distances, n_jobs)
         return Neighborhoods(offsets, rows, distances if with_distances else None)
 
     def found_within(
@@ -141,17 +141,18 @@ class Forest:
 
 
 def _placed(
-    results: list[tuple[Rows, list[Found]]], with_distances: bool, n_jobs: int | None
+    results: list[tuple[Rows, list[Found]]], n_rows: int, with_distances: bool, n_jobs: int | None
 ) -> tuple[Rows, Rows, Doubles]:
     """The offsets, rows and distances of each tree's results, in the order of the queries."""
     totals = functools.reduce(np.add, [counts for counts, _ in results])
     offsets = np.zeros(len(totals) + 1, np.intp)
     np.add.accumulate(totals, out=offsets[1:])
     rows, distances = np.empty(offsets[-1], np.intp), np.empty(offsets[-1] * with_distances)
-    cursors = offsets[:-1].copy()
+    cursors, fewest_marked = offsets[:-1].copy(), least_marked(n_rows)
 
     def place(counts: Rows, parts: list[Found], number: int, _: int) -> None:
-        place_results(parts[number], counts, pool_space(RUN), cursors, distances, rows)
+        marks = np.empty((2, n_rows // 64 + 1 if len(parts[number].rows) >= fewest_marked else 0), np.intp)
+        place_results(parts[number], counts, pool_space(RUN), marks, fewest_marked, cursors, distances, rows)
 
     def sort(first: int, last: int) -> None:
         for start, stop in zip(offsets[long[first:last]].tolist(), cursors[long[first:last]].tolist(), strict=True):
@@ -160,7 +161,7 @@ def _placed(
     for counts, parts in results:
         map_blocks(functools.partial(place, counts, parts), len(parts), 1, n_jobs)
     if len(rows) > RUN:
-        long = np.flatnonzero(totals > RUN)
+        long = np.flatnonzero(sum((counts > RUN) & (counts < fewest_marked) for counts, _ in results))
         map_blocks(sort, len(long), 64, n_jobs, paced=True)
     return offsets, rows, distances
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trivium._inputs.arrays import Doubles
-from trivium._runtime.compile import kernel
+from trivium._runtime import lanes
+from trivium._runtime.compile import helper, kernel
 from trivium._runtime.hints import keep_rolled, unsigned
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import Metric
@@ -78,34 +79,67 @@ def find_within(
     return len(plan), used
 
 
+def least_marked(n_rows: int) -> int:
+    """From this many results on, a bit for every row is the quickest way to put them in order."""
+    return 16 + n_rows // 256
+
+
+@helper
+def _place_by_marks(rows: Int32s, distances: Doubles, marks: Rows, out_rows: Rows, out_distances: Doubles) -> None:
+    """A row's place is the number of marks before its own."""
+    words, before = marks[0], marks[1]
+    for word in range(len(words)):
+        words[word] = 0
+    for row in rows:
+        words[unsigned(row >> 6)] |= 1 << (row & 63)
+    total = 0
+    for word in range(len(words)):
+        before[word], total = total, total + lanes.count_bits(words[word])
+    for at, row in enumerate(rows):
+        place = unsigned(before[unsigned(row >> 6)] + lanes.count_bits(words[unsigned(row >> 6)] & ~(-1 << (row & 63))))
+        out_rows[place] = row
+        if len(distances):
+            out_distances[place] = distances[at]
+
+
 @kernel
 def place_results(
     found: Found,
     counts: Rows,
     for_pool: Doubles,
+    marks: Rows,
+    fewest_marked: int,
     cursors: Rows,
     out_distances: Doubles,
     out_rows: Rows,
 ) -> None:
-    """Copy each query's results to its cursor, and move the cursor on. Up to RUN of them are sorted."""
+    """Copy each query's results to its cursor, and move the cursor on.
+
+    They are put in order if there are up to RUN of them, or at least `fewest_marked`. For those, `marks` has two
+    lines, each with a word for every 64 rows.
+    """
     plan, distances, rows = found
     pool, used = pool_in(for_pool), 0
     for step in range(len(plan)):
         row, _ = planned(plan, step)
         count, target = counts[row], cursors[row]
+        own, own_distances = rows[used : used + count], distances[used : used + count]
+        cursors[row], used = target + count, used + count
+        if count >= fewest_marked:
+            _place_by_marks(own, own_distances, marks, out_rows[target:], out_distances[target:])
+            continue
         is_sorted = 1 < count <= RUN
         if is_sorted:
             for at in range(count):
                 keep_rolled()
-                pool.keys[at], pool.slots[at] = rows[unsigned(used + at)], at
+                pool.keys[at], pool.slots[at] = own[at], at
             order_by_key(pool, 0, count)
         for at in range(count):
             keep_rolled()
-            source = unsigned(used + (pool.spare_slots[at] if is_sorted else at))
-            out_rows[unsigned(target + at)] = rows[source]
+            source = unsigned(pool.spare_slots[at] if is_sorted else at)
+            out_rows[unsigned(target + at)] = own[source]
             if len(distances):
-                out_distances[unsigned(target + at)] = distances[source]
-        cursors[row], used = target + count, used + count
+                out_distances[unsigned(target + at)] = own_distances[source]
 
 
 @kernel
