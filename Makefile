@@ -17,7 +17,7 @@ test-bounds: test
 # pip cannot choose the oldest versions that pyproject.toml allows; uv can.
 test-oldest: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv venv --quiet --clear --python 3.11 $(VENV)-oldest
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-oldest
 	$(BIN)/uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable '.[test]'
 	$(VENV)-oldest/bin/python -m pytest -n auto --dist loadfile
 

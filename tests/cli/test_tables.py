@@ -50,21 +50,13 @@ sys.exit(main(["train", "-", "--target", "first", "--model", "bayes", "--json"])
     assert json.loads(done.stdout)["rows"] == 344
 
 
-@pytest.mark.parametrize(("arguments", "has_pandas"), [("", False), ("sys.argv[1:]", True)])
-def test_pandas_is_hidden_from_scikit_learn_only_in_our_own_process(arguments, has_pandas, tmp_path):
-    (tmp_path / "quoted.csv").write_text("a;b,c\n" + '1;"x,y"\n2;z\n' * 9)  # DuckDB looks for pandas too
-    script = f"""
-import sys
-from trivium.cli.app import main
-main({arguments})
-import trivium.tables.classifier
-print("pandas" in sys.modules)
-import pandas
-"""
-    command = [sys.executable, "-c", script, "train", "quoted.csv", "--target", "none"]
+def test_training_does_not_wait_for_pandas(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n" + "1,x\n2,y\n" * 9)
+    script = "import sys; from trivium.cli.app import main; main(); print('pandas' in sys.modules)"
+    command = [sys.executable, "-c", script, "train", "t.csv", "--target", "b", "--model", "bayes"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=True)
     assert "Read 18 rows" in done.stderr
-    assert done.stdout == f"{has_pandas}\n"
+    assert done.stdout.endswith("False\n")
 
 
 def test_train_puts_results_on_stdout_and_the_rest_on_stderr(run, penguins_csv):

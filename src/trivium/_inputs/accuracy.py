@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+lazy from sklearn.metrics import accuracy_score
 
 from trivium._inputs.labels import check_target, encode_labels
 from trivium._inputs.masks import unmasked
@@ -18,8 +19,6 @@ class Classifier(ClassifierMixin):
         predicted = self.predict(X)
         weights = check_sample_weight(sample_weight, len(predicted))
         if predicted.ndim > 1:
-            from sklearn.metrics import accuracy_score  # slow to import
-
             return accuracy_score(unmasked(y), predicted, sample_weight=weights)
         y = check_target(self, y, len(predicted))
         labels, _ = encode_labels(y)

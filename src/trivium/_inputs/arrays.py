@@ -1,16 +1,16 @@
 """Numeric arrays as kernels want them. Nothing here imports scikit-learn, so `KDTree` need not."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trivium._runtime.compile import frozen
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Doubles: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.integer[Any]]
+type Floats = NDArray[np.floating[Any]]
+type Doubles = NDArray[np.float64]
+type Integers = NDArray[np.integer[Any]]
 
 
 def _for_kernels(array: np.ndarray, dtype: type[np.floating[Any]]) -> Any:

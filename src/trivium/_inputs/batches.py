@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from sklearn.base import clone
@@ -10,9 +10,6 @@ from sklearn.base import clone
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.labels import check_target, encode_labels
 from trivium._inputs.weights import check_sample_weight
-
-Result = TypeVar("Result")
-State = TypeVar("State")
 
 _COLUMN_RECORD = ("n_features_in_", "feature_names_in_")
 
@@ -35,16 +32,16 @@ class Batch(NamedTuple):
 class Batches(Protocol):
     """Batches in a fixed order. A function for them must pickle, bear a second run, and change no argument."""
 
-    def each(self, function: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
+    def each[Result](self, function: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
         """`function(batch, *items)` for every batch, with its own item from each of `columns`."""
 
-    def map(self, function: Callable[[Any], Any]) -> "Batches":
+    def map(self, function: Callable[[Any], Any]) -> Batches:
         """What `function` makes of each batch, to be visited many times."""
 
-    def through(self, function: Callable[..., State], state: State, steps: Iterable[tuple[int, Any]]) -> State:
+    def through[State](self, function: Callable[..., State], state: State, steps: Iterable[tuple[int, Any]]) -> State:
         """`state = function(batch, state, detail)` for each (number of a batch, detail) in turn."""
 
-    def reduce(self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
+    def reduce[Result](self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
         """`merge(*self.each(function))`, with only a few results at hand at a time."""
 
 

@@ -10,7 +10,7 @@ from trivium._inputs.factorize_kernels import number_items, number_offsets, renu
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 
-Codes = NDArray[np.int32]
+type Codes = NDArray[np.int32]
 
 _FEW = 2048  # up to here, no kernel is worth compiling
 _BLOCK = 1 << 17

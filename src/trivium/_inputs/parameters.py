@@ -4,11 +4,9 @@ import functools
 import math
 import numbers
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -21,7 +19,7 @@ class Rule(NamedTuple):
     allows: Callable[[Any], bool]
     description: str
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         either = f"{self.description} or {other.description}"
         return Rule(lambda value: self.allows(value) or other.allows(value), either)
 
@@ -89,10 +87,14 @@ def note_parameters(estimator: Any) -> None:
 def changed_parameters(estimator: Any) -> list[str]:
     """Those that were set to something else after `note_parameters`."""
     pairs = ((name, old, getattr(estimator, name)) for name, old in getattr(estimator, "_fitted_with", {}).items())
-    return [name for name, old, new in pairs if not (old is new or (np.isscalar(old) and np.array_equal(old, new)))]
+    return [
+        name
+        for name, old, new in pairs
+        if not (old is new or (np.isscalar(old) and np.array_equal(np.asarray(old), new)))
+    ]
 
 
-def fitting(method: Method) -> Method:
+def fitting[Method: Callable[..., Any]](method: Method) -> Method:
     """For `fit` and `partial_fit`: checks the parameters first, and on any error puts the attributes back.
 
     The method must therefore replace fitted arrays, never change them in place.

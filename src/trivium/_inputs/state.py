@@ -16,7 +16,7 @@ import numpy as np
 
 from trivium._inputs.parameters import Rule
 
-Shape = tuple[int | None, ...]
+type Shape = tuple[int | None, ...]
 
 
 class DamagedModelError(ValueError):
@@ -42,10 +42,10 @@ class SavedState:
         self.require(rule.allows(value), name, f"is not {rule.description}")
         return value
 
-    def group(self, name: str) -> "SavedState":
+    def group(self, name: str) -> SavedState:
         return SavedState(self._values.get(name), f"{self._path}{name}.")
 
-    def groups(self, name: str) -> list["SavedState"]:
+    def groups(self, name: str) -> list[SavedState]:
         items = self._values.get(name)
         self.require(isinstance(items, list), name, "is not a list")
         return [SavedState(item, f"{self._path}{name}.{at}.") for at, item in enumerate(items)]

@@ -21,7 +21,7 @@ from numba.core import caching, serialize
 
 _PACKAGE = __name__.partition(".")[0]
 _SOURCE_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(rf"^\s*(?:from|import) ({_PACKAGE}[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+_IMPORT = re.compile(rf"^\s*(?:lazy )?(?:from|import) ({_PACKAGE}[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
 @functools.cache

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numba
 import numpy as np
@@ -10,9 +10,6 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from trivium._runtime.cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Array = TypeVar("Array", bound=np.ndarray)
 
 # A child forked while another thread compiles would inherit a lock that nobody will release.
 if hasattr(os, "register_at_fork"):
@@ -37,9 +34,9 @@ def _compile_lazily(function: Callable[..., Any], fastmath: Collection[str], **o
 
 
 @overload
-def kernel(function: Function, /) -> Function: ...
+def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def kernel(*, fastmath: Collection[str]) -> Callable[[Function], Function]: ...
+def kernel[Function: Callable[..., Any]](*, fastmath: Collection[str]) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, fastmath: Collection[str] = ()) -> Any:
     """Compile a function that Python calls: on first use, cached on disk, and without the GIL.
 
@@ -54,9 +51,11 @@ def kernel(function: Any = None, /, *, fastmath: Collection[str] = ()) -> Any:
 
 
 @overload
-def helper(function: Function, /) -> Function: ...
+def helper[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def helper(*, inline: bool = True, fastmath: Collection[str] = ()) -> Callable[[Function], Function]: ...
+def helper[Function: Callable[..., Any]](
+    *, inline: bool = True, fastmath: Collection[str] = ()
+) -> Callable[[Function], Function]: ...
 def helper(function: Any = None, /, *, inline: bool = True, fastmath: Collection[str] = ()) -> Any:
     """Compile a function that only kernels call. `inline=False` suits a large or rarely run one."""
     if function is None:
@@ -72,7 +71,7 @@ class _Helper(CPUDispatcher):
         raise TypeError(f"{self.__name__} is a helper: only kernels can call it")
 
 
-def frozen(array: Array) -> Array:
+def frozen[Array: np.ndarray](array: Array) -> Array:
     """A read-only view. Numba compiles once for writable and once for read-only input; this picks one."""
     if array.flags.writeable:
         array = array.view()

@@ -12,7 +12,7 @@ An offset counts items from the start of a C-ordered array of any shape, and is 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -32,7 +32,7 @@ from trivium._runtime.lane_type import (
 )
 
 #: For annotations. A vector exists only in compiled code.
-Lanes: TypeAlias = Any
+type Lanes = Any
 
 _with_constants = intrinsic(prefer_literal=True)
 

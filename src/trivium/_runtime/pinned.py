@@ -1,16 +1,14 @@
 """Calling a kernel without Numba's dispatch, which spends longer on the types of a dozen arrays than a search takes."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _entries: dict[tuple[Any, Hashable], Any] = {}
 
 
-def pinned(function: Function, variant: Hashable) -> Function:
+def pinned[Function: Callable[..., Any]](function: Function, variant: Hashable) -> Function:
     """The version of a kernel that the first call under this `variant` chose.
 
     Later calls are not checked, so `variant` must change whenever an argument's dtype, layout or kind does.

@@ -3,8 +3,6 @@
 BLAS is no faster on the shapes that classifiers have, starts threads of its own, and rounds by the batch.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from trivium._runtime.compile import frozen, helper, kernel
@@ -21,8 +19,8 @@ RUN = 256
 _TALL = 6  # rows in a tile: with two registers each, their sums fill twelve of the sixteen
 _MOST_VECTORS = 2 * max(REGISTER_BYTES // VECTOR_BYTES, 1)
 
-Run: TypeAlias = tuple[int, int]  # where it starts and stops
-Width: TypeAlias = tuple[int, ...]  # a number of lanes, as the length of a tuple, which is known when compiling
+type Run = tuple[int, int]  # where it starts and stops
+type Width = tuple[int, ...]  # a number of lanes, as the length of a tuple, which is known when compiling
 
 
 def add_product(left: np.ndarray, right: np.ndarray, n_columns: int, out: np.ndarray) -> None:

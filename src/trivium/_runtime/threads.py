@@ -8,9 +8,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 _MOST_THREADS = 256
 _PACE_SECONDS = 0.01
@@ -39,7 +36,7 @@ def one_thread_by_default() -> Iterator[None]:
         _sharing_cores.reset(token)
 
 
-def start_on_thread(work: Callable[[], Result]) -> Future[Result] | None:
+def start_on_thread[Result](work: Callable[[], Result]) -> Future[Result] | None:
     """None once the main thread has ended: Python then closes the pool, though other threads may still call us."""
     try:
         return _pool.submit(work)
@@ -70,7 +67,7 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, min(cores, int(limit))) if limit.isdecimal() else cores
 
 
-def map_blocks(
+def map_blocks[Result](
     task: Callable[[int, int], Result], n_items: int, block: int, n_jobs: int | None = None, *, paced: bool = False
 ) -> list[Result]:
     """Call `task(start, stop)` on consecutive blocks of `range(n_items)`; return the results in order.

@@ -16,7 +16,7 @@ from trivium.bayes.columns import Encoded
 from trivium.bayes.tally import Tallies
 from trivium.trace.bayes import BayesTerm
 
-Cuts = tuple[float, ...]
+type Cuts = tuple[float, ...]
 
 _ROUNDING = 2.0**-50  # a value on a cut stays on it, however a change of units rounds the two
 _BLOCK = 1 << 15  # rows that stay in the cache for a pass with each cut

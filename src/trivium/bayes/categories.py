@@ -32,7 +32,7 @@ class Categories(NamedTuple):
     values: Sequence[list[Any]] | None = None
 
     @classmethod
-    def of_columns(cls, columns: Sequence[Encoded]) -> "Categories":
+    def of_columns(cls, columns: Sequence[Encoded]) -> Categories:
         return cls(np.stack([column.codes for column in columns]).T, [column.values for column in columns])
 
     @property
@@ -43,7 +43,7 @@ class Categories(NamedTuple):
     def size(self) -> int:
         return self.shape[0] * self.shape[1]
 
-    def coded(self) -> "Categories":
+    def coded(self) -> Categories:
         if self.values is not None:
             return self
         if sparse.issparse(self.cells) and self.size > _MOST_DENSIFIED:

@@ -6,7 +6,7 @@ import math
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -22,7 +22,7 @@ from trivium._runtime.threads import map_blocks
 
 #: A cell's meaning. Equal numbers are one value whatever their type, a date is its seconds since 1970,
 #: and anything else, such as an interval, is its text.
-Value: TypeAlias = str | int | float
+type Value = str | int | float
 
 _BLOCK = 1 << 13
 
@@ -55,7 +55,7 @@ class Column:
             return np.array(values, np.float64).take(codes)
         return self.cells
 
-    def take(self, rows: np.ndarray) -> "Column":
+    def take(self, rows: np.ndarray) -> Column:
         if not isinstance(self.cells, Encoded):
             return Column(self.key, self.cells[rows], self.declared_categorical)
         used, codes = np.unique(np.append(0, self.cells.codes[rows]), return_inverse=True)
@@ -104,7 +104,7 @@ def split_columns(table: Any) -> list[Column]:
             require_finite(table, allow_nan=True)
         return [Column(position, _array_cells(position, cells)) for position, cells in enumerate(table.T)]
     if len(table) <= _BLOCK and (array := exact_numbers(table)) is not None:  # reaching a series costs more than a copy
-        return list(map(Column, table.columns, array.T))
+        return list(map(Column, table.columns, array.T, strict=True))
     return [
         Column(key, _series_cells(key, series), series.dtype in (nw.Categorical, nw.Enum))
         for key, series in zip(table.columns, table.iter_columns(), strict=True)

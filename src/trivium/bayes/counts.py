@@ -17,7 +17,7 @@ class Rows(NamedTuple):
     weights: Doubles | None
     n_classes: int
 
-    def between(self, start: int, stop: int) -> "Rows":
+    def between(self, start: int, stop: int) -> Rows:
         return Rows(self.labels[start:stop], None if self.weights is None else self.weights[start:stop], self.n_classes)
 
     def class_totals(self) -> Doubles:
@@ -74,7 +74,7 @@ class Counts:
     statistics: tuple[Any, ...] = ()
     layout: Any = None
 
-    def merge(self, other: "Counts") -> "Counts":
+    def merge(self, other: Counts) -> Counts:
         """The counts of both sets of rows. Either may lack classes, categories or words that the other has."""
         if self.classes is None or other.classes is None:
             return other if self.classes is None else self

@@ -4,8 +4,6 @@ A `reading` is (how, threshold, low, high): how a cell becomes a count, and the 
 Each kernel returns the flags of what it met.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from trivium._runtime.compile import helper, kernel
@@ -14,7 +12,7 @@ from trivium._runtime.hints import double, keep_rolled, unsigned
 from trivium._runtime.lanes import load, load_first, muladd, prefetch, splat, store, store_first
 from trivium.bayes.posterior_kernels import Span, add_span, load_span
 
-Reading: TypeAlias = tuple[int, float, float, float]
+type Reading = tuple[int, float, float, float]
 
 AS_GIVEN, IF_ABOVE, IF_GAP = range(3)
 MET_GAP, MET_OUT_OF_RANGE = 1, 2

@@ -46,10 +46,10 @@ class Sums(NamedTuple):
     events: Doubles
     gaps: Doubles | None = None
 
-    def placed(self, placement: Placement) -> "Sums":
+    def placed(self, placement: Placement) -> Sums:
         return Sums(placement.apply(self.events), None if self.gaps is None else placement.apply(self.gaps))
 
-    def merge(self, other: "Sums") -> "Sums":
+    def merge(self, other: Sums) -> Sums:
         gaps = [part.gaps for part in (self, other) if part.gaps is not None]
         return Sums(self.events + other.events, functools.reduce(np.add, gaps) if gaps else None)
 
@@ -57,7 +57,7 @@ class Sums(NamedTuple):
         return self._asdict()
 
     @classmethod
-    def restore(cls, state: SavedState, n_classes: int, n_features: int) -> "Sums":
+    def restore(cls, state: SavedState, n_classes: int, n_features: int) -> Sums:
         names = cls._fields if "gaps" in state else cls._fields[:1]
         return cls(*(state.floats(name, (n_classes, n_features), least=0).astype(np.float64) for name in names))
 
@@ -77,7 +77,7 @@ class Events(NamedTuple):
     def size(self) -> int:
         return self.X.size
 
-    def gaps(self) -> "Events":
+    def gaps(self) -> Events:
         return Events(self.X, GAPS, self.owner)
 
     def sum_by_class(self, rows: Rows) -> tuple[Doubles, bool]:

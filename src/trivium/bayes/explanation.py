@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -14,12 +14,10 @@ from trivium._inputs.masks import unmasked
 from trivium.bayes.columns import is_gap
 from trivium.bayes.posterior import Posterior, dense_row
 from trivium.trace.bayes import BayesExplanation
-
-if TYPE_CHECKING:
-    from trivium.bayes.base import NaiveBayes
+lazy from trivium.bayes.base import NaiveBayes
 
 
-def explain_row(model: "NaiveBayes", posterior: Posterior, row: Any) -> BayesExplanation:
+def explain_row(model: NaiveBayes, posterior: Posterior, row: Any) -> BayesExplanation:
     by_position = copy.copy(model)
     names = by_position.__dict__.pop("feature_names_in_", None)
     X = _one_row(model, checked_structure(unmasked(row)))
@@ -51,7 +49,7 @@ def explain_row(model: "NaiveBayes", posterior: Posterior, row: Any) -> BayesExp
     )
 
 
-def _one_row(model: "NaiveBayes", row: Any) -> Any:
+def _one_row(model: NaiveBayes, row: Any) -> Any:
     """The row as an array of shape (1, n_features), in the model's order of columns."""
     frame = nw.from_native(row, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):

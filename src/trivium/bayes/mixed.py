@@ -50,7 +50,9 @@ class _Group(NamedTuple):
             case "categorical":
                 return Categories.of_columns([column.encoded() for column in columns])
             case "binned":
-                return Categories.of_columns(list(map(bin_numbers, map(Column.numbers, columns), self.choices)))
+                return Categories.of_columns(
+                    list(map(bin_numbers, map(Column.numbers, columns), self.choices, strict=True))
+                )
         matrix = number_matrix(columns)
         return matrix if self.kind == "gaussian" else presences(matrix, 0.0, "MixedNB")
 

@@ -36,15 +36,15 @@ class Moments(NamedTuple):
     means: Doubles
     deviations: Doubles
 
-    def placed(self, placement: Placement) -> "Moments":
+    def placed(self, placement: Placement) -> Moments:
         return Moments(*map(placement.apply, self))
 
-    def merge(self, other: "Moments") -> "Moments":
+    def merge(self, other: Moments) -> Moments:
         merged = Moments(*(part.copy() for part in self))
         merge_moments(*merged, *map(frozen, other))
         return merged
 
-    def pooled(self) -> "Moments":
+    def pooled(self) -> Moments:
         """The moments of all classes together, with one item for each feature."""
         pooled = np.zeros((3, 1, self.weights.shape[1]))
         merge_moments(*pooled, *map(frozen, self))
@@ -54,7 +54,7 @@ class Moments(NamedTuple):
         return self._asdict()
 
     @classmethod
-    def restore(cls, state: SavedState, n_classes: int, n_features: int) -> "Moments":
+    def restore(cls, state: SavedState, n_classes: int, n_features: int) -> Moments:
         least = {"weights": 0, "means": -np.inf, "deviations": 0}
         shape = n_classes, n_features
         return cls(*(state.floats(name, shape, least=least[name]).astype(np.float64) for name in cls._fields))

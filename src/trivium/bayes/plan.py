@@ -4,7 +4,7 @@ import itertools
 import numbers
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -19,10 +19,10 @@ from trivium.bayes.counts import Rows
 from trivium.bayes.cuts import choose_cuts, columns_at_once
 
 #: A column's kind; for a binned column, its cuts.
-Choice: TypeAlias = str | Cuts
+type Choice = str | Cuts
 
 #: A choice for every column, in order, under its label or its position. It is valid as `kinds`.
-Plan: TypeAlias = dict[Any, Choice]
+type Plan = dict[Any, Choice]
 
 KINDS = ("gaussian", "binned", "categorical", "bernoulli", "text")
 SAMPLE_ROWS = 50_000

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from trivium.bayes.smoothing import Prior
 from trivium.trace.bayes import BayesTerm, SkipReason, TermKind
 
 #: `add(start, stop, scores)` adds log P(x | c) for those rows to `scores`, whose classes are padded.
-Adder: TypeAlias = Callable[[int, int, Doubles], None]
+type Adder = Callable[[int, int, Doubles], None]
 
 #: What a likelihood reads: an array, a CSR array, or coded categories or words. All have a `shape` and a `size`.
-Input: TypeAlias = Any
+type Input = Any
 
 # Limits on a block: scores that stay in the cache, scratch for a copy of the cells, and time before Ctrl-C is seen.
 _BLOCK_SCORES, _BLOCK_CELLS, _BLOCK_PRODUCTS = 1 << 16, 1 << 18, 1 << 28

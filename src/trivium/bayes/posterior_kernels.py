@@ -5,7 +5,6 @@ Scores are held a row at a time, with the classes padded to whole vectors; a pad
 
 import functools
 import math
-from typing import TypeAlias
 
 import numpy as np
 
@@ -35,7 +34,7 @@ _EXP_WIDTH = 16  # the series is one long chain of steps, so several vectors mus
 
 #: As the lengths of two tuples, which are known when compiling: some classes, and the vector that holds them.
 #: Its width is a power of two, because LLVM takes any other apart into scalars at each turn of a loop.
-Span: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
+type Span = tuple[tuple[int, ...], tuple[int, ...]]
 
 # Scores this close, relative to their size, differ only by the order in which their terms were added.
 _TIE = 2.0**-49

@@ -11,7 +11,9 @@ from trivium.bayes.columns import Value
 from trivium.bayes.counts import Placement
 
 _VALUES = Rule(
-    lambda values: isinstance(values, list) and all(isinstance(value, Value) and value == value for value in values),
+    lambda values: (
+        isinstance(values, list) and all(isinstance(value, Value.__value__) and value == value for value in values)
+    ),
     "a list of numbers and text",
 )
 
@@ -31,7 +33,7 @@ class Tally(NamedTuple):
     counts: Doubles
 
     @classmethod
-    def of_seen(cls, values: Any, counts: Doubles) -> "Tally":
+    def of_seen(cls, values: Any, counts: Doubles) -> Tally:
         """From distinct values in any order. None, and any value without weight, is dropped."""
         column_of = {values[column]: column for column in np.flatnonzero(counts.any(axis=0)).tolist()}
         column_of.pop(None, None)
@@ -41,10 +43,10 @@ class Tally(NamedTuple):
     def positions(self, start: int = 0) -> dict[Value, int]:
         return {value: position for position, value in enumerate(self.values, start)}
 
-    def placed(self, placement: Placement) -> "Tally":
+    def placed(self, placement: Placement) -> Tally:
         return Tally(self.values, placement.apply(self.counts))
 
-    def merge(self, other: "Tally") -> "Tally":
+    def merge(self, other: Tally) -> Tally:
         if self.values == other.values:
             return Tally(self.values, self.counts + other.counts)
         values = _in_order(dict.fromkeys(self.values + other.values))
@@ -62,7 +64,7 @@ class Tally(NamedTuple):
         return self._asdict()
 
     @classmethod
-    def restore(cls, state: SavedState, n_classes: int) -> "Tally":
+    def restore(cls, state: SavedState, n_classes: int) -> Tally:
         values = state.value("values", _VALUES)
         state.require(values == _in_order(set(values)), "values", "is out of order")
         return cls(values, state.floats("counts", (n_classes, len(values)), least=0).astype(np.float64))
@@ -73,17 +75,17 @@ class Tallies(NamedTuple):
 
     columns: tuple[Tally, ...]
 
-    def placed(self, placement: Placement) -> "Tallies":
+    def placed(self, placement: Placement) -> Tallies:
         return Tallies(tuple(tally.placed(placement) for tally in self.columns))
 
-    def merge(self, other: "Tallies") -> "Tallies":
-        return Tallies(tuple(map(Tally.merge, self.columns, other.columns)))
+    def merge(self, other: Tallies) -> Tallies:
+        return Tallies(tuple(map(Tally.merge, self.columns, other.columns, strict=True)))
 
     def state(self) -> dict[str, Any]:
         return {"columns": [tally.state() for tally in self.columns]}
 
     @classmethod
-    def restore(cls, state: SavedState, n_classes: int, n_columns: int) -> "Tallies":
+    def restore(cls, state: SavedState, n_classes: int, n_columns: int) -> Tallies:
         columns = state.groups("columns")
         state.require(len(columns) == n_columns, "columns", f"does not have {n_columns} items")
         return cls(tuple(Tally.restore(column, n_classes) for column in columns))

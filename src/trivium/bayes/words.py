@@ -28,7 +28,7 @@ class Bags(NamedTuple):
     has_gap: bool
 
     @classmethod
-    def of_texts(cls, texts: Encoded) -> "Bags":
+    def of_texts(cls, texts: Encoded) -> Bags:
         position: dict[str, int] = defaultdict(itertools.count().__next__)
         found: list[int] = []
         ends = [0, 0]  # the first value is the gap

@@ -1,6 +1,6 @@
 """The `trivium` command, and the one place where an error becomes a line of text and an exit status.
 
-Commands import the library inside their functions, so that `--help` does not wait for it.
+Commands import the library lazily, so that `--help` does not wait for it.
 They raise ValueError for bad input.
 """
 

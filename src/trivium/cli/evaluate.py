@@ -15,6 +15,10 @@ from trivium.cli.shared import (
     tell,
     trained_schema,
 )
+lazy from trivium.cli.results import classes_sheet, percent, scores_json
+lazy from trivium.render.sheet import Table
+lazy from trivium.render.text import to_text
+lazy from trivium.tables.model_file import load
 
 
 @reads_tables
@@ -30,10 +34,6 @@ def evaluate(
     scheduler: Scheduler = None,
 ) -> None:
     """Score a model on a table with labels."""
-    from trivium.cli.results import classes_sheet, percent, scores_json
-    from trivium.render.sheet import Table
-    from trivium.render.text import to_text
-    from trivium.tables.model_file import load
 
     with scanned(files, reading, scheduler, like=trained_schema(model)) as table:
         classifier = load(model)

@@ -1,11 +1,18 @@
 """`trivium explain`."""
 
 from typing import Annotated
+lazy import json
 
 from typer import Option
 
 from trivium.cli.preloading import importing
 from trivium.cli.shared import File, Json, Model, Reading, print_json, read, reads_tables, trained_schema
+lazy from trivium.render.sheet import Block, Table
+lazy from trivium.render.text import to_text
+lazy from trivium.tables.columns import features_of
+lazy from trivium.tables.model_file import load
+lazy from trivium.tables.wording import counted
+lazy from trivium.trace.vote import Vote
 
 _MOST_COLUMNS = 20
 _LONGEST_CELL = 60
@@ -25,14 +32,6 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show why one row gets its prediction."""
-    import json
-
-    from trivium.render.sheet import Block, Table
-    from trivium.render.text import to_text
-    from trivium.tables.columns import features_of
-    from trivium.tables.model_file import load
-    from trivium.tables.wording import counted
-    from trivium.trace.vote import Vote
 
     schema = trained_schema(model)
     with importing("trivium.tables.classifier"):

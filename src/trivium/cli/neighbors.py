@@ -6,6 +6,9 @@ from typer import Argument, Option
 
 from trivium.cli.preloading import importing
 from trivium.cli.shared import Reading, TableOut, check_outputs, read, reads_tables, tell
+lazy from trivium.tables.join import Points, choose_coordinates, nearest_join
+lazy from trivium.tables.wording import counted, listed
+lazy from trivium.tables.writing import write_table, writer_for
 
 Metric = Literal["euclidean", "manhattan", "chebyshev", "cosine", "haversine"]
 
@@ -33,15 +36,12 @@ def neighbors(
     if query_columns and not queries:
         raise ValueError("--query-columns needs a table of queries")
     check_outputs([out], [points, queries])
-    from trivium.tables.wording import counted, listed
-    from trivium.tables.writing import write_table, writer_for
 
     if out:
         writer_for(out)
     wanted = _split(columns)
     with importing("trivium.tables.join"):
         table = read(points, reading, only=wanted)
-    from trivium.tables.join import Points, choose_coordinates, nearest_join
 
     names, measure = choose_coordinates(table, wanted, metric)
     searched, asking = Points.of(table, names, measure), None

@@ -15,15 +15,15 @@ from trivium.cli.shared import (
     tell,
     trained_schema,
 )
+lazy from trivium.tables.model_file import load
+lazy from trivium.tables.pieces import find_files
+lazy from trivium.tables.wording import counted
+lazy from trivium.tables.writing import write_table, writer_for
 
 
 @reads_tables
 def predict(reading: Reading, model: Model, files: Files, out: TableOut = None, scheduler: Scheduler = None) -> None:
     """Write a table's rows with a prediction and class probabilities."""
-    from trivium.tables.model_file import load
-    from trivium.tables.pieces import find_files
-    from trivium.tables.wording import counted
-    from trivium.tables.writing import write_table, writer_for
 
     check_outputs([out], [model, *find_files(files)])
     if out:

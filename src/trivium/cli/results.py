@@ -2,18 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from trivium.render.cells import Formula
 from trivium.render.sheet import Block, Table
 from trivium.tables.wording import counted, listed, quoted
-
-if TYPE_CHECKING:
-    from trivium.tables.candidates import Setting
-    from trivium.tables.classifier import TableClassifier
-    from trivium.tables.scores import Scores
+lazy from trivium.tables.candidates import Setting
+lazy from trivium.tables.classifier import TableClassifier
+lazy from trivium.tables.scores import Scores
 
 MOST_CLASSES = 30  # in a table by class
 _MOST_IN_MATRIX = 12
@@ -27,7 +25,7 @@ def percent(share: float) -> Formula | None:
     return None if math.isnan(share) else Formula(f"{share if share == 1 else min(share, 0.999):.1%}")
 
 
-def describe_setting(setting: "Setting") -> str:
+def describe_setting(setting: Setting) -> str:
     words = {
         "n_neighbors": "k = {}".format,
         "p": "p = {}".format,
@@ -39,7 +37,7 @@ def describe_setting(setting: "Setting") -> str:
     return ", ".join(say(setting[name]) for name, say in words.items() if name in setting)  # type: ignore[operator]
 
 
-def describe_columns(model: "TableClassifier") -> Iterator[str]:
+def describe_columns(model: TableClassifier) -> Iterator[str]:
     classes = model.classes_.tolist()
     yield f"Target: {quoted(model.schema_.target)}, with {len(classes)} classes: {listed(classes, 6)}."
     for kind, word in _KIND_WORDS.items():
@@ -49,7 +47,7 @@ def describe_columns(model: "TableClassifier") -> Iterator[str]:
         yield f"Set aside ({reason}): {listed(column.name for column in model.columns_ if column.reason == reason)}."
 
 
-def trials_sheet(model: "TableClassifier") -> Iterator[Block]:
+def trials_sheet(model: TableClassifier) -> Iterator[Block]:
     best = model.trials_[model.best_model_]
     rows: list[tuple[object, ...]] = [
         (
@@ -67,7 +65,7 @@ def trials_sheet(model: "TableClassifier") -> Iterator[Block]:
     yield from classes_sheet(best.scores, f" ({model.best_model_})")
 
 
-def classes_sheet(scores: "Scores", whose: str = "") -> Iterator[Block]:
+def classes_sheet(scores: Scores, whose: str = "") -> Iterator[Block]:
     sizes, recall, precision = scores.confusion.sum(axis=1), scores.recall, scores.precision
     shown, caption = np.arange(len(sizes)), f"By class{whose}"
     if len(shown) > MOST_CLASSES:
@@ -85,7 +83,7 @@ def classes_sheet(scores: "Scores", whose: str = "") -> Iterator[Block]:
         yield Table(["true", "predicted", "rows"], mistakes, f"Commonest confusions{whose}")
 
 
-def scores_json(scores: "Scores") -> dict[str, Any]:
+def scores_json(scores: Scores) -> dict[str, Any]:
     by_class = zip(scores.classes, scores.confusion.sum(axis=1).tolist(), scores.recall, scores.precision, strict=True)
     return {
         "accuracy": scores.accuracy,
@@ -99,7 +97,7 @@ def scores_json(scores: "Scores") -> dict[str, Any]:
     }
 
 
-def trials_json(model: "TableClassifier") -> dict[str, Any]:
+def trials_json(model: TableClassifier) -> dict[str, Any]:
     models = {
         name: {
             "accuracy": trial.scores.accuracy,

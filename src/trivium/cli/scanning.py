@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
+lazy from distributed import Client, KilledWorker
 
 from trivium.cli.preloading import importing
 from trivium.cli.shared import Reading, progress_bar, tell
-
-if TYPE_CHECKING:
-    from trivium.tables.batched import BatchedTable, Place
-    from trivium.tables.schema import Schema
+lazy from trivium.tables.batched import BatchedTable, Place, open_batches
+lazy from trivium.tables.options import ReadOptions
+lazy from trivium.tables.schema import Schema
 
 _CONNECT_SECONDS = 5
 
@@ -34,10 +34,8 @@ def scanned(
     reading: Reading,
     scheduler: str | None,
     kinds: Mapping[str, Any] | None = None,
-    like: "Schema | None" = None,
-) -> Iterator["BatchedTable"]:
-    from trivium.tables.batched import open_batches
-    from trivium.tables.options import ReadOptions
+    like: Schema | None = None,
+) -> Iterator[BatchedTable]:
 
     options = ReadOptions(**reading)
     with _cluster(scheduler) as place:
@@ -47,7 +45,7 @@ def scanned(
 
 
 @contextmanager
-def _cluster(address: str | None) -> Iterator["Place | None"]:
+def _cluster(address: str | None) -> Iterator[Place | None]:
     if address is None:
         yield None
         return
@@ -57,7 +55,6 @@ def _cluster(address: str | None) -> Iterator["Place | None"]:
         from trivium.distributed.tables import ClusterStore
     except ModuleNotFoundError as error:
         raise ValueError(str(error)) from None
-    from distributed import Client, KilledWorker
 
     try:
         # A trial, since a client's timeout also holds for its later connections, when the scheduler may be busy.

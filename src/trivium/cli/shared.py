@@ -8,16 +8,19 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+lazy from rich.progress import Progress as Bar
 
 from trivium.render.cells import plain
-
-if TYPE_CHECKING:
-    from trivium.tables.progress import Progress
-    from trivium.tables.reading import Table
-    from trivium.tables.schema import Schema
+lazy from trivium.tables.model_file import opened
+lazy from trivium.tables.options import ReadOptions
+lazy from trivium.tables.progress import Progress
+lazy from trivium.tables.reading import Table, open_table
+lazy from trivium.tables.schema import TEXT, Schema
 
 File = Annotated[str, Argument(metavar="FILE", help="CSV, TSV, Excel, Parquet or JSON Lines; - for standard input.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file written by `trivium train --out`.")]
@@ -87,20 +90,16 @@ def check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -
                 raise ValueError(f"{path} is an input, and would be overwritten")
 
 
-def read(file: str, reading: Reading, **how: Any) -> "Table":
+def read(file: str, reading: Reading, **how: Any) -> Table:
     """Open a table, and tell how it was read."""
-    from trivium.tables.options import ReadOptions
-    from trivium.tables.reading import open_table
 
     table = open_table(file, ReadOptions(**reading), **how)
     tell(table.summary(), *table.grid.notes)
     return table
 
 
-def trained_schema(path: Path) -> "Schema":
+def trained_schema(path: Path) -> Schema:
     """How a model's tables are read. Unlike the model, it can be had before scikit-learn is imported."""
-    from trivium.tables.model_file import opened
-    from trivium.tables.schema import TEXT, Schema
 
     with opened(path) as saved:
         if (name := saved.value("class", TEXT)) == "TableClassifier":
@@ -109,15 +108,13 @@ def trained_schema(path: Path) -> "Schema":
 
 
 @contextmanager
-def progress_bar() -> Iterator["Progress | None"]:
+def progress_bar() -> Iterator[Progress | None]:
     """On a terminal only."""
     if not sys.stderr.isatty():
         yield None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    with Bar(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("Preparing the columns", total=None)
         yield lambda doing, done, total: bar.update(task, description=doing, completed=done, total=total)

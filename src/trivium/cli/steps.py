@@ -6,14 +6,17 @@ import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
 from trivium.cli.shared import Reading, check_outputs, read, reads_tables
-
-if TYPE_CHECKING:
-    from trivium.trace.record import Record
+lazy from trivium import steps as exercises
+lazy from trivium.render.figures.records import picture
+lazy from trivium.steps.columns import features_and_labels
+lazy from trivium.tables.atomic import atomic_write
+lazy from trivium.tables.names import find_column
+lazy from trivium.trace.record import Record
 
 Algorithm = Literal["perceptron", "dual", "nand", "descent", "kdtree", "bayes", "knn"]
 Format = Literal["text", "markdown", "latex", "json", "html"]
@@ -57,7 +60,6 @@ def steps(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the last step as PNG, SVG or PDF.")] = None,
 ) -> None:
     """Work an exercise step by step, as the book does."""
-    from trivium import steps as exercises
 
     solve = getattr(exercises, algorithm)
     options: dict[str, Any] = {
@@ -87,9 +89,6 @@ def steps(
 
     drawn: Any = _items(features, "--features", str)
     if file is not None:
-        from trivium.steps.columns import features_and_labels
-        from trivium.tables.names import find_column
-
         names, labelled = _items(columns, "--columns", str), "y" in takes
         target = target or ("last" if labelled else None)
         # Which column is the last that is not empty shows only once all are read.
@@ -108,13 +107,12 @@ def _items(text: str | None, option: str, kind: Callable[[str], Any]) -> list[An
         return None
     try:
         return [kind(item.strip()) for item in next(csv.reader([text.replace("，", ",")], skipinitialspace=True))]
-    except (ValueError, csv.Error):
+    except ValueError, csv.Error:
         wanted = {int: "whole numbers", float: "numbers"}.get(kind, "values")  # type: ignore[call-overload]
         raise BadParameter(f"{option} takes {wanted} with commas between them, not {text!r}") from None
 
 
-def _deliver(lesson: "Record", format: str, lang: str, features: Any, out: Path | None, plot: Path | None) -> None:
-    from trivium.tables.atomic import atomic_write
+def _deliver(lesson: Record, format: str, lang: str, features: Any, out: Path | None, plot: Path | None) -> None:
 
     writers: dict[str, Callable[[], str]] = {
         "text": lambda: lesson.to_text(lang),
@@ -125,8 +123,6 @@ def _deliver(lesson: "Record", format: str, lang: str, features: Any, out: Path 
     }
     text = writers[format]() + "\n"
     if plot:
-        from trivium.render.figures.records import picture
-
         with atomic_write(plot) as file:
             file.write(picture(lesson, plot.suffix[1:] or "png", features=features, lang=lang))
     if out:

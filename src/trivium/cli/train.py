@@ -8,6 +8,13 @@ from typer import Option
 import trivium
 from trivium.cli.scanning import Files, Scheduler, scanned
 from trivium.cli.shared import Json, Reading, check_outputs, print_json, progress_bar, reads_tables, tell
+lazy from trivium.cli import results
+lazy from trivium.cli.report import write_report
+lazy from trivium.render.text import to_text
+lazy from trivium.tables.columns import CELL_KINDS, Kind
+lazy from trivium.tables.model_file import save
+lazy from trivium.tables.names import find_column
+lazy from trivium.tables.pieces import find_files
 
 
 def _columns(purpose: str) -> Any:
@@ -34,12 +41,6 @@ def train(
     scheduler: Scheduler = None,
 ) -> None:
     """Compare the models on a table by cross-validation, and keep the best."""
-    from trivium.cli import results
-    from trivium.render.text import to_text
-    from trivium.tables.columns import CELL_KINDS, Kind
-    from trivium.tables.model_file import save
-    from trivium.tables.names import find_column
-    from trivium.tables.pieces import find_files
 
     check_outputs([out, report], [*find_files(files)])
     flags: dict[Kind, Any] = {"number": number, "category": category, "date": date, "text": text, "ignore": ignore}
@@ -71,8 +72,6 @@ def train(
         print(to_text(list(results.trials_sheet(classifier))), flush=True)
     tell("", *(f"Note: {note}" for note in classifier.notes_))
     if report:
-        from trivium.cli.report import write_report
-
         write_report(report, table, classifier)
         tell(f"Wrote the report to {report}.")
     if not out:

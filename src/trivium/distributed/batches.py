@@ -10,7 +10,7 @@ from dask.base import is_dask_collection
 from dask.task_spec import TaskRef
 from distributed import Client, Future
 
-from trivium._inputs.batches import Batch, Result, State
+from trivium._inputs.batches import Batch
 from trivium._inputs.masks import unmasked
 from trivium.distributed.graph import Graph, as_table, row_chunks, whole_rows
 
@@ -22,7 +22,7 @@ class ClusterBatches:
         self._client, self._place = client, place
 
     @classmethod
-    def of(cls, client: Client, X: Any, y: Any, sample_weight: Any) -> "ClusterBatches":
+    def of(cls, client: Client, X: Any, y: Any, sample_weight: Any) -> ClusterBatches:
         """Batches that are computed anew for each pass, unless the caller has persisted them."""
         X = as_table(X)
         collections = [X, _beside(X, y, "y"), _beside(X, sample_weight, "sample_weight")]
@@ -38,26 +38,26 @@ class ClusterBatches:
         graph = Graph()
         return graph.start(self._client, self._apply(graph, function, columns))
 
-    def each(self, function: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
+    def each[Result](self, function: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
         return self._client.gather(self.start(function, *columns))
 
-    def map(self, function: Callable[[Any], Any]) -> "ClusterBatches":
+    def map(self, function: Callable[[Any], Any]) -> ClusterBatches:
         held = self.start(function)
         return ClusterBatches(self._client, lambda _: held)
 
-    def persist(self) -> "ClusterBatches":
+    def persist(self) -> ClusterBatches:
         graph = Graph()
         held = graph.start(self._client, self._place(graph))
         return ClusterBatches(self._client, lambda _: held)
 
-    def through(self, function: Callable[..., State], state: State, steps: Iterable[tuple[int, Any]]) -> State:
+    def through[State](self, function: Callable[..., State], state: State, steps: Iterable[tuple[int, Any]]) -> State:
         graph = Graph()
         batches, latest = self._place(graph), state
         for at, detail in steps:
             latest = graph.add(function, batches[at], latest, detail, partition=at)
         return self._result(graph, latest)
 
-    def reduce(self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
+    def reduce[Result](self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
         """`merge(*self.each(function))`, on the workers."""
         graph = Graph()
         return self._result(graph, graph.reduce(merge, self._apply(graph, function, ())))

@@ -24,7 +24,7 @@ class Box(NamedTuple):
     high: Doubles
 
     @classmethod
-    def around(cls, points: Any, metric: Metric | None) -> "Box | None":
+    def around(cls, points: Any, metric: Metric | None) -> Box | None:
         """None where a box bounds nothing: for sparse rows, and metrics that do not grow with each column's gap."""
         if metric is None or not metric.suits_tree or not isinstance(points, np.ndarray):
             return None
@@ -34,7 +34,7 @@ class Box(NamedTuple):
         embedded = metric.embed(points)
         return cls(metric, embedded.min(axis=0).astype(np.float64), embedded.max(axis=0).astype(np.float64))
 
-    def centre(self) -> "Box":
+    def centre(self) -> Box:
         middle = self.low / 2 + self.high / 2
         return Box(self.metric, middle, middle)
 
@@ -65,7 +65,7 @@ class Queries(NamedTuple):
     places: Integers | None = None
     homes: Integers | None = None
 
-    def among(self, wanted: np.ndarray) -> "Queries":
+    def among(self, wanted: np.ndarray) -> Queries:
         places = np.flatnonzero(wanted).astype(np.int32)
         reach = None if self.reach is None else self.reach[places]
         return Queries(self.X.take(places, axis=0), self.n_in_block, reach, places)

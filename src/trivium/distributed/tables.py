@@ -7,7 +7,6 @@ from typing import Any
 
 from distributed import Client, Future
 
-from trivium._inputs.batches import Result
 from trivium.distributed.batches import ClusterBatches
 from trivium.distributed.graph import Graph
 from trivium.distributed.training import current_client
@@ -54,14 +53,14 @@ class ClusterStore(ClusterBatches):
         self._held, self._tick = held, tick
 
     @classmethod
-    def of_pieces(cls, client: Client, pieces: list[Piece]) -> "ClusterStore":
+    def of_pieces(cls, client: Client, pieces: list[Piece]) -> ClusterStore:
         graph = Graph()
         return cls(client, graph.start(client, [graph.add(_within_reach, piece) for piece in pieces]))
 
     def __len__(self) -> int:
         return len(self._held)
 
-    def watched(self, doing: str, progress: Progress) -> "ClusterStore":
+    def watched(self, doing: str, progress: Progress) -> ClusterStore:
         progress(doing, 0, len(self))
         return ClusterStore(self._client, self._held, partial(progress, doing))
 
@@ -71,28 +70,28 @@ class ClusterStore(ClusterBatches):
         calls = [graph.add(operator.call, shared, *own) for own in zip(self._held, *columns, strict=True)]
         return graph.start(self._client, calls)
 
-    def stream(self, function: Callable[..., Result], *columns: Sequence[Any]) -> Iterator[Result]:
+    def stream[Result](self, function: Callable[..., Result], *columns: Sequence[Any]) -> Iterator[Result]:
         waiting = self.start(function, *columns)[::-1]
         while waiting:
             self._tick(len(self) - len(waiting), len(self))
             yield waiting.pop().result()
 
-    def each(self, function: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
+    def each[Result](self, function: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
         return list(self.stream(function, *columns))
 
-    def reduce(self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
+    def reduce[Result](self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
         return reduce(merge, self.stream(function))
 
-    def map(self, function: Callable[[Any], Any]) -> "ClusterStore":
+    def map(self, function: Callable[[Any], Any]) -> ClusterStore:
         return ClusterStore(self._client, self.start(function), self._tick)
 
-    def keep(
+    def keep[Result](
         self, function: Callable[[Any], Any], outline: Callable[[Any], Result]
-    ) -> tuple["ClusterStore", list[Result]]:
+    ) -> tuple[ClusterStore, list[Result]]:
         kept = self.map(function)
         return kept, kept.each(outline)
 
-    def deal(self, split: Callable[[Any], Sequence[Any]], n_parts: int, join: Callable[..., Any]) -> "ClusterStore":
+    def deal(self, split: Callable[[Any], Sequence[Any]], n_parts: int, join: Callable[..., Any]) -> ClusterStore:
         """A task takes at once all of a batch's parts that go the same way, so that there are few tasks."""
         graph, n = Graph(), len(self)
         hands: list[list[Any]] = [[] for _ in range(n)]

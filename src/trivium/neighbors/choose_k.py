@@ -30,7 +30,7 @@ from trivium.neighbors.search import Search, check_before_splitting, select
 from trivium.trace.vote import Vote
 
 #: Training and test rows. Leave-one-out is one fold that tests on its training rows, written as None.
-Fold = tuple[Rows, Rows | None]
+type Fold = tuple[Rows, Rows | None]
 
 _SHARED = ("algorithm", "leaf_size", "metric", "metric_params", "n_jobs", "class_weight", "ties")
 

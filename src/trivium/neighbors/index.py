@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from trivium._inputs.arrays import Doubles
 
-Rows = NDArray[np.intp]
+type Rows = NDArray[np.intp]
 
 
 class Neighborhoods(NamedTuple):

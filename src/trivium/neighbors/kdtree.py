@@ -4,10 +4,11 @@ import itertools
 import math
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.sparse import coo_matrix
 
 from trivium._inputs.arrays import Doubles, Floats, kernel_floats, require_finite
 from trivium._inputs.masks import unmasked
@@ -19,9 +20,7 @@ from trivium.neighbors.metrics import EUCLIDEAN, Metric
 from trivium.neighbors.tree import between
 from trivium.neighbors.tree.forest import MOST_ROWS, Forest
 from trivium.neighbors.tree.index import embedded_points, embedded_queries
-
-if TYPE_CHECKING:
-    from trivium._inputs.state import SavedState
+lazy from trivium._inputs.state import SavedState
 
 
 class KDTree:
@@ -222,7 +221,7 @@ class KDTree:
 
     # ---- searching between trees
 
-    def query_ball_tree(self, other: "KDTree", r: float, p: float = 2.0, eps: float = 0.0) -> list[list[int]]:
+    def query_ball_tree(self, other: KDTree, r: float, p: float = 2.0, eps: float = 0.0) -> list[list[int]]:
         """For each index of this tree, the ascending indices of `other` at or inside distance `r`."""
         self._check_other(other)
         return _lists(between.neighborhoods(self._forest, other._forest, self._metric(p), _radii(r, (), eps)), other.n)
@@ -234,7 +233,7 @@ class KDTree:
         return set(zip(*pairs.T.tolist(), strict=True)) if output_type == "set" else pairs
 
     def count_neighbors(
-        self, other: "KDTree", r: ArrayLike, p: float = 2.0, weights: Any = None, cumulative: bool = True
+        self, other: KDTree, r: ArrayLike, p: float = 2.0, weights: Any = None, cumulative: bool = True
     ) -> Any:
         """The number of pairs, one point from each tree, at or inside each distance in `r`.
 
@@ -259,7 +258,7 @@ class KDTree:
         return counts if np.ndim(r) else counts.item() if weighed is None else counts[0]
 
     def sparse_distance_matrix(
-        self, other: "KDTree", max_distance: float, p: float = 2.0, output_type: str = "dok_matrix"
+        self, other: KDTree, max_distance: float, p: float = 2.0, output_type: str = "dok_matrix"
     ) -> Any:
         """The distances up to `max_distance` between this tree's points and those of `other`.
 
@@ -273,7 +272,6 @@ class KDTree:
         i, j, v = entries["i"], entries["j"], entries["v"]
         if output_type == "dict":
             return dict(zip(zip(i.tolist(), j.tolist(), strict=True), v.tolist(), strict=True))
-        from scipy.sparse import coo_matrix
 
         matrix = coo_matrix((v.copy(), (i, j)), shape=(self.n, other.n))
         return matrix if output_type == "coo_matrix" else matrix.todok()
@@ -294,7 +292,7 @@ class KDTree:
             raise ValueError(f"Only p-norms with 0<p<=infinity permitted, got p={p}")
         return self._euclidean if p == 2 else self._euclidean._replace(p=float(p))
 
-    def _check_other(self, other: "KDTree") -> None:
+    def _check_other(self, other: KDTree) -> None:
         if not isinstance(other, KDTree):
             raise TypeError(f"other must be a trivium.KDTree, not {type(other).__module__}.{type(other).__name__}")
         if other.m != self.m:
@@ -324,7 +322,7 @@ class KDTree:
             "boxsize": self.boxsize,
         }
 
-    def _restore(self, state: "SavedState") -> None:
+    def _restore(self, state: SavedState) -> None:
         points, n_rows = kernel_floats(state.floats("points", (None, None))), state.value("n", integer(0))
         state.require(points.shape[1] > 0, "points", "has no columns")
         state.require(n_rows <= MOST_ROWS, "n", "is too large")

@@ -16,7 +16,7 @@ from trivium.neighbors import vote_kernels
 from trivium.neighbors.index import Rows
 from trivium.neighbors.neighborhoods import even_offsets, spread
 
-Weighting = str | Callable[[Any], Any] | None
+type Weighting = str | Callable[[Any], Any] | None
 
 WEIGHTS = one_of("uniform", "distance") | CALLABLE | NONE
 TIES = one_of("first", "nearest")

@@ -85,7 +85,7 @@ def sample_surface(objective: Objective, path: Doubles, values: list[float]) -> 
     def sample(x: Doubles) -> float:
         try:
             value = objective.value(x)
-        except (ArithmeticError, ValueError, TypeError):  # outside its domain
+        except ArithmeticError, ValueError, TypeError:  # outside its domain
             return math.nan
         return value if math.isfinite(value) else math.nan
 

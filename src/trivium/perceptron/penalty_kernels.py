@@ -11,7 +11,7 @@ is empty if no feature is to wait.
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from trivium._runtime.hints import double, keep_rolled, unsigned
 from trivium._runtime.lanes import prefetch
 from trivium.perceptron.row_kernels import Index, cell, feature_at
 
-Penalty: TypeAlias = Any
+type Penalty = Any
 
 
 @helper

@@ -97,15 +97,15 @@ class Planes:
         state.require(paid.shape[1] in (0, n_features), "paid", "has the wrong number of features")
         return cls(state.floats("stored", shape), state.floats("lag", shape), paid, tallies)
 
-    def copy(self) -> "Planes":
+    def copy(self) -> Planes:
         return Planes(*(array.copy(order="K") for array in vars(self).values()))
 
-    def lend(self, numbers: Integers) -> "Planes":
+    def lend(self, numbers: Integers) -> Planes:
         """Some of the planes, to be advanced and `put` back. Small arrays are copied, or threads would share lines."""
         parts = (array[_as_slice(numbers)] for array in vars(self).values())
         return Planes(*(part if part.flags.forc and part.nbytes > _APART else part.copy("K") for part in parts))
 
-    def put(self, part: "Planes") -> None:
+    def put(self, part: Planes) -> None:
         for array, new in zip(vars(self).values(), vars(part).values(), strict=True):
             array[_as_slice(part.tallies["number"])] = new
 
@@ -166,7 +166,7 @@ class Block(NamedTuple):
     codes: Integers
     weights: Doubles | None = None
 
-    def take(self, rows: Integers | slice) -> "Block":
+    def take(self, rows: Integers | slice) -> Block:
         return Block(self.X[rows], self.codes[rows], None if self.weights is None else self.weights[rows])
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from sklearn.model_selection import StratifiedShuffleSplit
 
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.labels import Codes
@@ -67,7 +68,6 @@ def _initial(name: str, given: ArrayLike, shape: tuple[int, ...]) -> Doubles:
 
 def hold_out(block: Block, fraction: float, random_state: Any) -> tuple[Block, Block]:
     """The block with a stratified share of its rows given weight zero, and those rows."""
-    from sklearn.model_selection import StratifiedShuffleSplit  # slow to import, and seldom needed
 
     weights = np.ones(len(block.codes)) if block.weights is None else block.weights.copy()
     rows = np.flatnonzero(weights)

@@ -1,6 +1,6 @@
 """The perceptron's loop: visit rows, and move every plane that gets one wrong."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -32,10 +32,10 @@ from trivium.perceptron.row_kernels import (
 )
 
 #: See `Log.arrays`.
-LogArrays: TypeAlias = Any
+type LogArrays = Any
 
 #: For each plane, sparse rows that have yet to be added to its lag: their numbers, their multiples, and how many.
-Backlog: TypeAlias = tuple[Integers, Doubles, Integers]
+type Backlog = tuple[Integers, Doubles, Integers]
 
 _WORD_BITS = 63  # of a signed word
 

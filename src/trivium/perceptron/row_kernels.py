@@ -8,7 +8,7 @@ again by the definition when that could change the sign. So dense and sparse row
 same mistakes and learn the same weights.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -33,10 +33,10 @@ from trivium._runtime.lanes import (
 )
 
 #: CSR's index arrays, or None for dense data. Numba drops the branch that does not apply.
-Index: TypeAlias = Any
+type Index = Any
 
 #: Where a row starts and stops in `values`.
-Span: TypeAlias = tuple[int, int]
+type Span = tuple[int, int]
 
 WIDTH = 8
 

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+lazy import narwhals
 
 from trivium.render.cells import Formula, show
 from trivium.render.sheet import Table
@@ -31,7 +32,6 @@ def _json_value(value: Any) -> Any:
 
 def to_frame(tables: list[Table], library: str) -> Any:
     """Tables with the same columns, end to end. A column of vectors becomes a column for each coordinate."""
-    import narwhals
 
     columns: dict[str, list[Any]] = {}
 

@@ -1,7 +1,9 @@
 """What a record's methods call. Jinja and Matplotlib load only for the formats that need them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.axes import Axes
 
 from trivium.render.data import to_frame, to_json
 from trivium.render.latex import to_latex
@@ -11,9 +13,9 @@ from trivium.render.sheets import sheet_of
 from trivium.render.text import to_text
 from trivium.render.words import Words
 from trivium.trace.record import Record
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from trivium.render.figures.records import plot_record
+lazy from trivium.render.html import to_html
+lazy from trivium.render.page import to_page
 
 __all__ = ["frame", "page", "plot", "to_json", "write"]
 
@@ -21,8 +23,6 @@ __all__ = ["frame", "page", "plot", "to_json", "write"]
 def write(record: Record, format: str, lang: str, *, document: bool = False) -> str:
     sheet = sheet_of(record, Words(lang))
     if format == "html":
-        from trivium.render.html import to_html
-
         return to_html(sheet)
     if format == "latex":
         return to_latex(sheet, document=document)
@@ -40,12 +40,10 @@ def frame(record: Record, library: str, lang: str) -> Any:
 
 
 def page(record: Record, lang: str, features: Sequence[int | str] | None) -> str:
-    from trivium.render.page import to_page
 
     return to_page(record, Words(lang), features)
 
 
-def plot(record: Record, ax: Any, step: int, features: Sequence[int | str] | None, lang: str) -> "Axes":
-    from trivium.render.figures.records import plot_record
+def plot(record: Record, ax: Any, step: int, features: Sequence[int | str] | None, lang: str) -> Axes:
 
     return plot_record(record, ax, step, features, Words(lang))

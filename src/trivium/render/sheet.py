@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from trivium.render.cells import Formula, is_numeric
 
@@ -39,12 +38,12 @@ class Outline:
     """A tree of lines."""
 
     text: str
-    children: Sequence["Outline"] = ()
+    children: Sequence[Outline] = ()
 
 
 #: A str is a paragraph. All text is literal, and each format escapes it.
-Block: TypeAlias = Heading | str | Equation | Table | Outline
-Sheet: TypeAlias = Sequence[Block]
+type Block = Heading | str | Equation | Table | Outline
+type Sheet = Sequence[Block]
 
 
 def stepped_tables(sheet: Sheet) -> list[Table]:

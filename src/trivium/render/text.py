@@ -25,7 +25,7 @@ def padded(rows: list[list[str]], right_aligned: list[bool]) -> list[list[str]]:
         space = " " * (width - cell_len(cell))
         return space + cell if right else cell + space
 
-    return [list(map(pad, row, widths, right_aligned)) for row in rows]
+    return [list(map(pad, row, widths, right_aligned, strict=True)) for row in rows]
 
 
 def _lines(block: Block) -> Iterator[str]:

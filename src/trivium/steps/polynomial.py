@@ -65,7 +65,7 @@ def descent(
     def value_and_gradient(point: Doubles) -> tuple[float, Doubles]:
         with decimal.localcontext(_EXACT):
             here = by_hand(point)
-            values, slopes = zip(*map(_horner, polynomials, here), strict=True)
+            values, slopes = zip(*map(_horner, polynomials, here, strict=True), strict=True)
             gradient = np.array(slopes, float)
             there = [x - _decimal(eta) * slope for x, slope in zip(here, slopes, strict=True)]
             decimals.setdefault(tuple(point - eta * gradient), there)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -14,27 +14,25 @@ from trivium.tables.names import distinct_names
 from trivium.tables.outcomes import count_outcomes
 from trivium.tables.progress import Progress
 from trivium.tables.reading import Table
-
-if TYPE_CHECKING:
-    from trivium.tables.classifier import TableClassifier
+lazy from trivium.tables.classifier import TableClassifier
 
 #: Makes a frame from a model, a batch's cells and rows, and those as the estimator takes them.
 _Answer = Callable[["TableClassifier", Grid, Intake, Any], pl.DataFrame]
 
 
-def predicted_rows(model: "TableClassifier", table: BatchedTable, progress: Progress) -> Iterator[pl.DataFrame]:
+def predicted_rows(model: TableClassifier, table: BatchedTable, progress: Progress) -> Iterator[pl.DataFrame]:
     table = table.read_as({}, model.schema_.ignoring([model.schema_.target]))
     return _answers(_with_predictions, model, table, None, "Predicting", progress)
 
 
 def counted_outcomes(
-    model: "TableClassifier", table: BatchedTable, target: str | int, progress: Progress
+    model: TableClassifier, table: BatchedTable, target: str | int, progress: Progress
 ) -> Iterator[pl.DataFrame]:
     return _answers(_outcomes, model, table.read_as({}, model.schema_), target, "Scoring", progress)
 
 
 def _answers(
-    answer: _Answer, model: "TableClassifier", table: BatchedTable, y: Any, doing: str, progress: Progress
+    answer: _Answer, model: TableClassifier, table: BatchedTable, y: Any, doing: str, progress: Progress
 ) -> Iterator[pl.DataFrame]:
     doubts = Doubts()
     batches = table.grids.watched(doing, progress)
@@ -45,7 +43,7 @@ def _answers(
 
 
 def _answer_batch(
-    answer: _Answer, model: "TableClassifier", parse: Callable[[Grid], Table], y: Any, grid: Grid
+    answer: _Answer, model: TableClassifier, parse: Callable[[Grid], Table], y: Any, grid: Grid
 ) -> tuple[pl.DataFrame, Doubts] | None:
     if grid.cells.is_empty():
         return None
@@ -54,7 +52,7 @@ def _answer_batch(
     return answer(model, grid, rows, model._predictor.inputs(features)), doubts
 
 
-def _with_predictions(model: "TableClassifier", grid: Grid, _: Intake, inputs: Any) -> pl.DataFrame:
+def _with_predictions(model: TableClassifier, grid: Grid, _: Intake, inputs: Any) -> pl.DataFrame:
     classes, estimator = pl.Series("prediction", model.classes_.tolist()), model._predictor.estimator
     if hasattr(model, "predict_proba"):
         shares = estimator.predict_proba(inputs)
@@ -66,5 +64,5 @@ def _with_predictions(model: "TableClassifier", grid: Grid, _: Intake, inputs: A
     return grid.cells.rename(dict(zip(grid.cells.columns, names, strict=True))).hstack(added)
 
 
-def _outcomes(model: "TableClassifier", _: Grid, rows: Intake, inputs: Any) -> pl.DataFrame:
+def _outcomes(model: TableClassifier, _: Grid, rows: Intake, inputs: Any) -> pl.DataFrame:
     return count_outcomes(rows, model._predictor.estimator.predict(inputs))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -29,10 +29,8 @@ from trivium.tables.reading import Table, Typing, errors_of, summarise
 from trivium.tables.schema import Schema
 from trivium.tables.sources import Source, read_as, source_name
 from trivium.tables.wording import counted, listed, quoted
-
-if TYPE_CHECKING:
-    from trivium.tables.classifier import TableClassifier
-    from trivium.tables.store import Store
+lazy from trivium.tables.classifier import TableClassifier
+lazy from trivium.tables.store import Store
 
 BATCH_BYTES = 2**24
 SAMPLE_BYTES = 2**26
@@ -41,7 +39,7 @@ _HELD_BATCHES = 16
 _GROWTH = 24  # the memory that work on some text takes, over its size
 
 #: Puts a table's pieces on a cluster.
-Place = Callable[[list[Piece]], "Store"]
+type Place = Callable[[list[Piece]], "Store"]
 
 _COUNT = re.compile(r"([\d,]+) (row|place|such cell)s?\b")
 
@@ -58,7 +56,7 @@ class BatchedTable:
     n_rows: int
     n_bytes: int
     is_small: bool
-    grids: "Store"
+    grids: Store
     grid: Grid
     options: ReadOptions
     typing: Typing
@@ -73,7 +71,7 @@ class BatchedTable:
         batches = f" in {len(self.grids):,} batches" if len(self.grids) > 1 else ""
         return summarise(self.name + batches, self.n_rows, self.grid, self.schema)
 
-    def read_as(self, kinds: Mapping[Any, CellKind], like: Schema | None) -> "BatchedTable":
+    def read_as(self, kinds: Mapping[Any, CellKind], like: Schema | None) -> BatchedTable:
         require_polars_threads()
         if (kinds, like) == (self.kinds, self.like):
             return self
@@ -95,7 +93,7 @@ def scan_table(
     source: Source | Sequence[Source],
     *,
     types: Mapping[str | int, CellKind] | None = None,
-    like: "TableClassifier | None" = None,
+    like: TableClassifier | None = None,
     batch_bytes: int | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -132,7 +130,7 @@ def scan_at(
     place: Place | None,
     source: Source | Sequence[Source],
     types: Mapping[Any, CellKind] | None,
-    like: "TableClassifier | None",
+    like: TableClassifier | None,
     batch_bytes: int | None,
     progress: Progress | None,
     options: dict[str, Any],
@@ -260,7 +258,7 @@ def _aligned(columns: pl.Schema, grid: Grid) -> Grid:
     return replace(grid, cells=pl.DataFrame(cells), notes=[])
 
 
-def _spread_cells(grids: "Store", outlines: list[_Outline], columns: pl.Schema) -> pl.DataFrame:
+def _spread_cells(grids: Store, outlines: list[_Outline], columns: pl.Schema) -> pl.DataFrame:
     """The very cells by which the whole table's types would be decided, unless they take too much memory."""
     names = [name for name, dtype in columns.items() if dtype == pl.String]
     filled = np.array([[each.filled[name] for name in names] for each in outlines], np.int64)

@@ -57,11 +57,11 @@ class _Labelled(NamedTuple):
     frame: pl.DataFrame
     codes: Codes
 
-    def only(self, rows: Any) -> "_Labelled":
+    def only(self, rows: Any) -> _Labelled:
         """A copy: the strings of a mere selection would keep the whole batch in memory."""
         return _Labelled(pickle.loads(pickle.dumps(self.frame[rows])), self.codes[rows])
 
-    def known(self) -> "_Labelled":
+    def known(self) -> _Labelled:
         labelled = self.codes != NO_LABEL
         return self if labelled.all() else _Labelled(self.frame.filter(labelled), self.codes[labelled])
 

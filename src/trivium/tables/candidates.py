@@ -30,10 +30,10 @@ WEIGHTS = ("uniform", "distance")
 
 _SCANNED_ROWS = 5000  # with fewer, the whole search takes less time than compiling a tree
 
-Setting = dict[str, Any]
+type Setting = dict[str, Any]
 #: A setting, and what it predicts for the test rows of a fold.
-Tried = tuple[Setting, np.ndarray]
-Task = Callable[[], list[Tried]]
+type Tried = tuple[Setting, np.ndarray]
+type Task = Callable[[], list[Tried]]
 
 
 @dataclass(frozen=True)

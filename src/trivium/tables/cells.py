@@ -27,7 +27,7 @@ _NUMBER = {
 }
 _EXACT_INTEGERS = 2**53
 
-CellKind = Literal["number", "date", "string"]
+type CellKind = Literal["number", "date", "string"]
 
 
 @dataclass(frozen=True)

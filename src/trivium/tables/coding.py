@@ -37,7 +37,7 @@ class Coded:
     n_flags: int
     words: list[sparse.csr_array]
 
-    def __getitem__(self, rows: Any) -> "Coded":
+    def __getitem__(self, rows: Any) -> Coded:
         return Coded(self.numbers[rows], self.flags[rows], self.n_flags, [counts[rows] for counts in self.words])
 
 
@@ -71,7 +71,7 @@ class Sightings:
             {name: _rows_with_words(features[name]) if with_words else Counter() for name in texts},
         )
 
-    def merge(self, other: "Sightings") -> "Sightings":
+    def merge(self, other: Sightings) -> Sightings:
         (lows, highs, sizes), (their_lows, their_highs, their_sizes) = self.extents.T, other.extents.T
         filled = self.filled + other.filled
         sizes = sizes + (their_sizes - sizes) * (other.filled / np.maximum(filled, 1))

@@ -15,7 +15,7 @@ from trivium._inputs.tokens import has_unspaced_script, tokenize
 from trivium.tables.cells import CellKind, as_strings, is_nested, native_kind
 from trivium.tables.schema import TEXT
 
-Kind = Literal["number", "category", "date", "text", "ignore"]
+type Kind = Literal["number", "category", "date", "text", "ignore"]
 
 CELL_KINDS: dict[Kind, CellKind] = {
     "number": "number",

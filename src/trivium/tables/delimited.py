@@ -13,7 +13,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
+lazy from _csv import Reader
 
 import chardet
 import duckdb
@@ -27,9 +28,6 @@ from trivium.tables.layout import TOP_ROWS, Layout, Row, find_layout
 from trivium.tables.options import ReadOptions
 from trivium.tables.regular import regular_cells
 from trivium.tables.wording import counted, quoted
-
-if TYPE_CHECKING:
-    from _csv import Reader
 
 BLOCK = 2**18
 _SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
@@ -50,7 +48,7 @@ class Dialect:
             yield Row(list(map(str.strip, cells)), line, reader.line_num)
             line = reader.line_num + 1
 
-    def reader(self, lines: Iterable[str]) -> "Reader":
+    def reader(self, lines: Iterable[str]) -> Reader:
         csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
         return csv.reader(
             (line.strip(" \n") + "\n" for line in lines) if self.separator == " " else lines,

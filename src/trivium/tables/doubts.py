@@ -39,7 +39,7 @@ class Doubts:
                 self.rows[name, doubt] = int(rows.sum())
                 self.examples[name, doubt] = f"{low:g} to {high:g}, such as {values[rows][0]:g}"
 
-    def add(self, later: "Doubts") -> None:
+    def add(self, later: Doubts) -> None:
         self.rows += later.rows
         self.examples |= {key: words for key, words in later.examples.items() if key not in self.examples}
         for name, values in later.unseen.items():

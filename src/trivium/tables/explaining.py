@@ -12,7 +12,7 @@ from trivium.trace.bayes import BayesExplanation
 from trivium.trace.perceptron import PerceptronScore
 from trivium.trace.vote import Vote
 
-Explanation = BayesExplanation | PerceptronScore | Vote
+type Explanation = BayesExplanation | PerceptronScore | Vote
 
 
 def explain_row(predictor: Predictor, features: pl.DataFrame, classes: list[Any]) -> Explanation:

@@ -89,6 +89,6 @@ def _series(name: str, values: np.ndarray) -> pl.Series:
     cells = [None if isinstance(cell, float) and cell != cell else cell for cell in values.tolist()]
     try:
         return pl.Series(name, cells)
-    except (TypeError, OverflowError, pl.exceptions.PolarsError):
+    except TypeError, OverflowError, pl.exceptions.PolarsError:
         is_number = all(isinstance(cell, int | float | np.number | None) for cell in cells)
         return pl.Series(name, [cell if cell is None else float(cell) if is_number else str(cell) for cell in cells])

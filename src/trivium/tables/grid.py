@@ -39,7 +39,7 @@ class Grid:
     def where(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}" + (self.file and f" of {self.file}")
 
-    def tidy(self, layout: Layout | None = None) -> "Grid":
+    def tidy(self, layout: Layout | None = None) -> Grid:
         """`tidy_batch` for a whole table, which must have rows. Empty columns with no name are margins."""
         self.tidy_batch(layout, is_last=True)
         if self.cells.is_empty():
@@ -50,7 +50,7 @@ class Grid:
     def margins(self) -> list[str]:
         return [name for name in self.unnamed if not self.cells[name].count()]
 
-    def tidy_batch(self, layout: Layout | None, *, is_last: bool) -> "Grid":
+    def tidy_batch(self, layout: Layout | None, *, is_last: bool) -> Grid:
         """Take off the padding and the blank rows; with a layout, name the columns and drop what is not data."""
         limits.require_at_most(self.cells.width, limits.COLUMNS, "columns")
         require_usable((layout and layout.names) or self.cells.columns)

@@ -31,7 +31,7 @@ class Points:
     coordinates: Doubles
 
     @classmethod
-    def of(cls, table: Table, columns: list[str], metric: str) -> "Points":
+    def of(cls, table: Table, columns: list[str], metric: str) -> Points:
         if words := [name for name in columns if not table.frame[name].dtype.is_numeric()]:
             raise ValueError(f"{table.name}: column {quoted(words[0])} does not hold numbers")
         coordinates = table.frame[columns].cast(pl.Float64).to_numpy()
@@ -100,7 +100,9 @@ def nearest_join(
         (pairs["point"] + 1).alias("neighbor_row"),
         *(column.alias(f"neighbor_{column.name}") for column in points.table.grid.cells[pairs["point"]]),
     ]
-    return pl.DataFrame(list(map(pl.Series.alias, columns, distinct_names(column.name for column in columns))))
+    return pl.DataFrame(
+        list(map(pl.Series.alias, columns, distinct_names(column.name for column in columns), strict=True))
+    )
 
 
 def _only(pattern: re.Pattern[str], names: Sequence[str]) -> str:

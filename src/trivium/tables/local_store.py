@@ -8,17 +8,15 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from trivium.tables.progress import Progress
 from trivium.tables.tasks import side_by_side
 
-Result = TypeVar("Result")
-
 #: Gives a batch, as often as it is called.
-Fetch = Callable[[], Any]
+type Fetch = Callable[[], Any]
 
 
 @dataclass(frozen=True)
@@ -33,23 +31,25 @@ class LocalStore:
     def __len__(self) -> int:
         return len(self.batches)
 
-    def watched(self, doing: str, progress: Progress) -> "LocalStore":
+    def watched(self, doing: str, progress: Progress) -> LocalStore:
         return replace(self, tick=partial(progress, doing))
 
-    def stream(self, function: Callable[..., Result], *columns: Sequence[Any]) -> Iterator[Result]:
+    def stream[Result](self, function: Callable[..., Result], *columns: Sequence[Any]) -> Iterator[Result]:
         tasks = (partial(_called, function, *own) for own in zip(self.batches, *columns, strict=True))
         self.tick(0, len(self))
         for done, result in enumerate(side_by_side(tasks, self.task_bytes), 1):
             self.tick(done, len(self))
             yield result
 
-    def each(self, function: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
+    def each[Result](self, function: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
         return list(self.stream(function, *columns))
 
-    def reduce(self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
+    def reduce[Result](self, function: Callable[[Any], Result], merge: Callable[..., Result]) -> Result:
         return reduce(merge, self.stream(function))
 
-    def through(self, function: Callable[..., Result], state: Result, steps: Iterable[tuple[int, Any]]) -> Result:
+    def through[Result](
+        self, function: Callable[..., Result], state: Result, steps: Iterable[tuple[int, Any]]
+    ) -> Result:
         """The steps are sequential, but the next batches can be fetched meanwhile."""
         steps = list(steps)
         batches = side_by_side((self.batches[at] for at, _ in steps), self.task_bytes)
@@ -58,17 +58,17 @@ class LocalStore:
             state = function(batch, state, detail)
         return state
 
-    def map(self, function: Callable[[Any], Any]) -> "LocalStore":
+    def map(self, function: Callable[[Any], Any]) -> LocalStore:
         return replace(self, batches=[partial(_called, function, fetch) for fetch in self.batches])
 
-    def keep(
+    def keep[Result](
         self, function: Callable[[Any], Any], outline: Callable[[Any], Result]
-    ) -> tuple["LocalStore", list[Result]]:
+    ) -> tuple[LocalStore, list[Result]]:
         put = self._shelf()
         kept = self.map(function).each(lambda made: (put(made), outline(made)))
         return replace(self, batches=[fetch for fetch, _ in kept]), [each for _, each in kept]
 
-    def deal(self, split: Callable[[Any], Sequence[Any]], n_parts: int, join: Callable[..., Any]) -> "LocalStore":
+    def deal(self, split: Callable[[Any], Sequence[Any]], n_parts: int, join: Callable[..., Any]) -> LocalStore:
         put, n = self._shelf(), len(self)
         parts = [part for own in self.stream(lambda batch: list(map(put, split(batch)))) for part in own]
         dealt = replace(self, batches=[partial(_joined, join, parts[at::n]) for at in range(n)])
@@ -79,7 +79,7 @@ class LocalStore:
         return held if self.in_memory else _Spill().put
 
 
-def _called(function: Callable[..., Result], fetch: Fetch, *items: Any) -> Result:
+def _called[Result](function: Callable[..., Result], fetch: Fetch, *items: Any) -> Result:
     return function(fetch(), *items)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from sklearn.utils.validation import check_is_fitted
 
 import trivium
 from trivium._inputs.parameters import (
@@ -110,7 +111,6 @@ def describe(model: Any) -> dict[str, Any]:
         raise TypeError(f"only trivium's own estimators and KDTree can be saved, not a {name}")
     if not hasattr(model, "get_params"):
         return {"class": name, "state": model._state()}
-    from sklearn.utils.validation import check_is_fitted  # a tree does without scikit-learn
 
     check_is_fitted(model)
     # Loading derives the model from its parameters again, so it would not be the one that was saved.
@@ -155,7 +155,7 @@ def _as_damage(message: str) -> Iterator[None]:
     """Damage can surface as nearly any exception, from zipfile, JSON, NumPy or a constructor."""
     try:
         yield
-    except (DamagedModelError, MemoryError):
+    except DamagedModelError, MemoryError:
         raise
     except Exception as error:
         raise DamagedModelError(f"{message} ({error})") from None

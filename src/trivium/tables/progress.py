@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 #: Called with what is being done, and the steps done and in all.
-Progress = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 
 
 def no_progress(doing: str, done: int, total: int) -> None:

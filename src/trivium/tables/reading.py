@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import polars as pl
 
@@ -25,9 +25,7 @@ from trivium.tables.options import ReadOptions
 from trivium.tables.schema import Schema
 from trivium.tables.sources import Source, read_grid, source_name
 from trivium.tables.wording import counted, listed, quoted
-
-if TYPE_CHECKING:
-    from trivium.tables.classifier import TableClassifier
+lazy from trivium.tables.classifier import TableClassifier
 
 _SHORT_ROWS = 5000
 _CELLS_FOR_A_THREAD = 2**16
@@ -43,7 +41,7 @@ class Table:
     grid: Grid
     schema: Schema
 
-    def only(self, row: int) -> "Table":
+    def only(self, row: int) -> Table:
         grid = replace(self.grid, cells=self.grid.cells[row], lines=self.grid.lines[row : row + 1])
         return replace(self, frame=self.frame[row], grid=grid)
 
@@ -116,7 +114,7 @@ def read_table(
     source: Source,
     *,
     types: Mapping[str | int, CellKind] | None = None,
-    like: "TableClassifier | None" = None,
+    like: TableClassifier | None = None,
     **options: Any,
 ) -> pl.DataFrame:
     """Read CSV or TSV (gzipped too), Excel, Parquet or JSON Lines into a Polars frame.

@@ -11,7 +11,7 @@ from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.state import SavedState
 from trivium.tables.coding import UNSEEN, Coded, Coding
 
-Scale = Literal["standard", "range", "none"]
+type Scale = Literal["standard", "range", "none"]
 SCALES: tuple[Scale, ...] = ("standard", "range", "none")
 
 _LARGEST = 1e15  # so that the square of a value fits in float32
@@ -51,7 +51,7 @@ class Spread:
         rows_with: list[Integers] = [np.bincount(words.indices, minlength=words.shape[1]) for words in rows.words]
         return cls(len(values), counts, sizes, lows, highs, centres, squares, seen, rows_with)
 
-    def merge(self, other: "Spread") -> "Spread":
+    def merge(self, other: Spread) -> Spread:
         counts, sizes = self.counts + other.counts, np.maximum(self.sizes, other.sizes)
         ours, theirs, share = self.sizes / sizes, other.sizes / sizes, other.counts / np.maximum(counts, 1)
         step = other.centres * theirs - self.centres * ours
@@ -64,7 +64,7 @@ class Spread:
             self.centres * ours + step * share,
             self.squares * ours**2 + other.squares * theirs**2 + step**2 * self.counts * share,
             self.flags_seen | other.flags_seen,
-            list(map(np.add, self.rows_with, other.rows_with)),
+            list(map(np.add, self.rows_with, other.rows_with, strict=True)),
         )
 
 
@@ -108,7 +108,7 @@ class Scaling:
             return matrix.toarray()
         matrix.eliminate_zeros()
         if rows.words:
-            matrix = sparse.hstack([matrix, *map(_tf_idf, rows.words, self.word_weights)], format="csr")
+            matrix = sparse.hstack([matrix, *map(_tf_idf, rows.words, self.word_weights, strict=True)], format="csr")
             matrix.sort_indices()
         return matrix
 

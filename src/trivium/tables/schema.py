@@ -41,7 +41,7 @@ class Schema:
             f"{counted(len(features), 'column')}{with_target}"
         )
 
-    def ignoring(self, names: Collection[str | None]) -> "Schema":
+    def ignoring(self, names: Collection[str | None]) -> Schema:
         """These columns are read as strings, so that nothing in them can be an error."""
         return replace(self, types={name: STRING if name in names else each for name, each in self.types.items()})
 

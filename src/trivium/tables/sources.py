@@ -29,7 +29,7 @@ from trivium.tables.names import distinct_names, match_names
 from trivium.tables.options import ReadOptions
 from trivium.tables.wording import listed, quoted
 
-Source = str | os.PathLike[str]
+type Source = str | os.PathLike[str]
 
 _SIGNATURES = {
     "parquet": rb"PAR1",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
-from trivium._inputs.batches import Batches, Result
+from trivium._inputs.batches import Batches
 from trivium.tables.progress import Progress
 
 
@@ -12,16 +12,18 @@ class Store(Batches, Protocol):
 
     def __len__(self) -> int: ...
 
-    def map(self, function: Callable[[Any], Any]) -> "Store": ...
+    def map(self, function: Callable[[Any], Any]) -> Store: ...
 
-    def watched(self, doing: str, progress: Progress) -> "Store":
+    def watched(self, doing: str, progress: Progress) -> Store:
         """The same batches. Passes over them, and over those made from them, report to `progress`."""
 
-    def stream(self, function: Callable[..., Result], *columns: Sequence[Any]) -> Iterator[Result]:
+    def stream[Result](self, function: Callable[..., Result], *columns: Sequence[Any]) -> Iterator[Result]:
         """As `each`, one result at a time."""
 
-    def keep(self, function: Callable[[Any], Any], outline: Callable[[Any], Result]) -> tuple["Store", list[Result]]:
+    def keep[Result](
+        self, function: Callable[[Any], Any], outline: Callable[[Any], Result]
+    ) -> tuple[Store, list[Result]]:
         """As `map`, but made once, now; with the `outline` of each new batch."""
 
-    def deal(self, split: Callable[[Any], Sequence[Any]], n_parts: int, join: Callable[..., Any]) -> "Store":
+    def deal(self, split: Callable[[Any], Sequence[Any]], n_parts: int, join: Callable[..., Any]) -> Store:
         """As many new batches. Each batch is split in `n_parts`, which are dealt round like cards and then joined."""

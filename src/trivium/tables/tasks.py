@@ -6,18 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextvars import copy_context
 from functools import partial
-from typing import TypeVar
 
 from trivium._runtime.threads import start_on_thread, thread_count
 from trivium.tables import memory
-
-Result = TypeVar("Result")
 
 _MOST_AT_ONCE = 4  # each holds its own rows, and has threads of its own in its kernels
 _SHORT_SECONDS = 1.0
 
 
-def side_by_side(tasks: Iterable[Callable[[], Result]], task_bytes: int) -> Iterator[Result]:
+def side_by_side[Result](tasks: Iterable[Callable[[], Result]], task_bytes: int) -> Iterator[Result]:
     """Each task's result, in order. As many run at once as the cores and the free memory allow.
 
     Ctrl-C must wait for a task on another thread, so tasks run on this one until one has proved short.
@@ -34,7 +31,7 @@ def side_by_side(tasks: Iterable[Callable[[], Result]], task_bytes: int) -> Iter
             yield from _on_threads(tasks, n_threads)
 
 
-def _on_threads(tasks: Iterator[Callable[[], Result]], n_threads: int) -> Iterator[Result]:
+def _on_threads[Result](tasks: Iterator[Callable[[], Result]], n_threads: int) -> Iterator[Result]:
     started: deque[Future[Result]] = deque()
     try:
         for task in tasks:

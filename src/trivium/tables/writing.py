@@ -17,7 +17,7 @@ from trivium.tables.names import distinct_names
 _FORMULA = r"^\s*([=@]|[+-].)"
 _SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?%?$"
 
-Writer = Callable[[Iterable[pl.DataFrame], BinaryIO], None]
+type Writer = Callable[[Iterable[pl.DataFrame], BinaryIO], None]
 
 
 def write_table(frames: Iterable[pl.DataFrame], path: Path | None) -> None:

@@ -1,12 +1,12 @@
 """One naive Bayes prediction, term by term."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from trivium.trace.record import Record
 
-TermKind: TypeAlias = Literal["prior", "gaussian", "binned", "categorical", "bernoulli", "count", "complement"]
-SkipReason: TypeAlias = Literal["missing", "unseen", "constant", "unobserved"]
+type TermKind = Literal["prior", "gaussian", "binned", "categorical", "bernoulli", "count", "complement"]
+type SkipReason = Literal["missing", "unseen", "constant", "unobserved"]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from trivium.trace.record import Record
 
-Vector = tuple[float, ...]
+type Vector = tuple[float, ...]
 StopReason = Literal["converged", "no_progress", "validation", "max_iter", "partial_fit"]
 
 

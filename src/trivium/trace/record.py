@@ -1,10 +1,12 @@
 """What every record has in common: it shows itself."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from matplotlib.axes import Axes
+
+# The package's one import against the layers. Training never loads the renderers.
+lazy from trivium.render import output
 
 
 class Record:
@@ -16,36 +18,36 @@ class Record:
 
     def to_text(self, lang: str = "en") -> str:
         """Aligned tables for a terminal."""
-        return _output().write(self, "text", lang)
+        return output.write(self, "text", lang)
 
     def to_markdown(self, lang: str = "en") -> str:
         """Markdown with pipe tables."""
-        return _output().write(self, "markdown", lang)
+        return output.write(self, "markdown", lang)
 
     def to_latex(self, lang: str = "en", *, document: bool = False) -> str:
         """A whole `document`, or a fragment for one that loads booktabs, graphicx and longtable."""
-        return _output().write(self, "latex", lang, document=document)
+        return output.write(self, "latex", lang, document=document)
 
     def to_json(self) -> str:
         """Every field, unrounded. Infinities and NaN are the strings "Infinity", "-Infinity" and "NaN"."""
-        return _output().to_json(self)
+        return output.to_json(self)
 
     def to_frame(self, library: str = "pandas", lang: str = "en") -> Any:
         """The table of steps, unrounded, as a data frame of "pandas", "polars" or "pyarrow"."""
-        return _output().frame(self, library, lang)
+        return output.frame(self, library, lang)
 
     def to_html(self, lang: str = "en", *, features: Sequence[int | str] | None = None) -> str:
         """A self-contained page that steps through the record. `features` is as in `plot`."""
-        return _output().page(self, lang, features)
+        return output.page(self, lang, features)
 
     def plot(
         self,
-        ax: "Axes | Sequence[Axes] | None" = None,
+        ax: Axes | Sequence[Axes] | None = None,
         *,
         step: int = -1,
         features: Sequence[int | str] | None = None,
         lang: str = "en",
-    ) -> "Axes":
+    ) -> Axes:
         """Draw the record with Matplotlib, and return the first axes drawn on.
 
         Parameters
@@ -57,20 +59,13 @@ class Record:
         features : pair of names or positions
             The two features to draw; by default the first two.
         """
-        return _output().plot(self, ax, step, features, lang)
+        return output.plot(self, ax, step, features, lang)
 
     def __str__(self) -> str:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        return _output().write(self, "html", "en")
+        return output.write(self, "html", "en")
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(self.to_text())
-
-
-def _output() -> Any:
-    # The package's one import against the layers. It is late, so that training never loads the renderers.
-    from trivium.render import output
-
-    return output

@@ -1,7 +1,6 @@
 """The answers that a block of queries gathers."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
@@ -59,4 +58,4 @@ class Within:
             place_inside(part, cursors, rows, distances)
 
 
-Answers: TypeAlias = Nearest | Within
+type Answers = Nearest | Within

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from trivium.neighbors.metrics import HAVERSINE, Metric
 from trivium.neighbors.scan.abreast import Abreast
 from trivium.neighbors.scan.answers import Answers, Nearest, Within
 from trivium.neighbors.scan.heaps import Pairs
-
-Gathered = TypeVar("Gathered", Nearest, Within)
 
 #: The most neighbours that one block of queries keeps, which bounds its scratch when k is large.
 _MOST_SLOTS = 2**18
@@ -129,7 +127,7 @@ def _check_values(queries: Any) -> None:
         require_finite(queries)
 
 
-def _gather(
+def _gather[Gathered: (Nearest, Within)](
     queries: Any,
     search: Callable[[Any, Gathered], Iterator[None]],
     begin: Callable[[slice], Gathered],

@@ -1,7 +1,5 @@
 """Finds repeated points. Ties go to the lower row, so a point with k copies before it is never among the k nearest."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,10 +8,10 @@ from trivium._runtime.lanes import Lanes, convert, lane_numbers, lane_sum, load,
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
 
-Words: TypeAlias = NDArray[np.uint32]
+type Words = NDArray[np.uint32]
 
 #: How many copies of each point come before it, or fewer.
-Ranks: TypeAlias = NDArray[np.uint16]
+type Ranks = NDArray[np.uint16]
 
 #: The rank of the rows that pad the last panel. No search wants it.
 PADDING = 2**16 - 1

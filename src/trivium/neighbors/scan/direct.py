@@ -1,7 +1,6 @@
 """The second stage and the third in one call, for a search too small to repay a grid."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
@@ -26,7 +25,7 @@ _PADDING = 2**32 - 1
 _MOST_ROWS, _MOST_VALUES = 2**20, 2**27
 
 #: The points' lifts and lengths, then room for a query's unit vector in float64 and in its own precision.
-Cosine: TypeAlias = tuple[Doubles, Doubles, Floats]
+type Cosine = tuple[Doubles, Doubles, Floats]
 
 
 def can_search_directly(space: Space) -> bool:

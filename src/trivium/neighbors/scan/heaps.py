@@ -1,7 +1,5 @@
 """Each query's k least (value, row) pairs, as a heap with the greatest first."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,7 +9,7 @@ from trivium._runtime.hints import unsigned
 from trivium.neighbors.index import Rows
 
 #: Pairs to look at: a query's number within its block, and a point's row.
-Pairs: TypeAlias = NDArray[np.intp]
+type Pairs = NDArray[np.intp]
 
 #: The row of a slot that nothing has filled. Its value is infinite.
 VACANT = np.iinfo(np.intp).max

@@ -1,7 +1,6 @@
 """The last stage of a dense scan: the float64 distance of each pair that is left."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from trivium.neighbors.metrics import LP, Metric
 from trivium.neighbors.scan.definitions import distance, lift_and_length
 from trivium.neighbors.scan.heaps import Pairs
 
-FourRows: TypeAlias = tuple[int, int, int, int]
+type FourRows = tuple[int, int, int, int]
 
 
 @kernel

@@ -4,7 +4,6 @@ A straight distance is the Lp distance itself, or for cosine and haversine the c
 """
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +20,7 @@ NO_LENGTHS: Doubles = frozen(np.empty((0, 2)))
 
 
 #: (factor, extra): a point whose estimate is above `value * factor + extra` is farther than one with `value`.
-Margin: TypeAlias = tuple[float, float]
+type Margin = tuple[float, float]
 
 
 def has_bounds(metric: Metric) -> bool:

@@ -4,7 +4,7 @@ A vector holds one number for each point of a panel, so each line of arithmetic 
 `grid.py` describes the panels and the queries' words. All sums wrap round, which can only lower them.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,7 @@ CHUNK = 64
 _UNROLLED = 8
 
 #: A vector for each query of a group. Unlike an array, a tuple stays in registers.
-Four: TypeAlias = tuple[Any, Any, Any, Any]
+type Four = tuple[Any, Any, Any, Any]
 
 
 @helper

@@ -5,7 +5,6 @@ with the least can be listed first; those give a cut that few of the others pass
 """
 
 from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,10 +19,10 @@ from trivium.neighbors.scan.selection import above_k_least
 from trivium.neighbors.scan.sums import CHUNK, GROUP, add_up
 
 #: Chunks of points, every point's rank among its copies, and the rank from which a point is not wanted.
-Points: TypeAlias = tuple[Rows, Ranks, np.uint16]
+type Points = tuple[Rows, Ranks, np.uint16]
 
 #: Room for pairs, for their sums, and for the places in a group's rows of a table that have a pair.
-Listing: TypeAlias = tuple[Pairs, Integers, Rows]
+type Listing = tuple[Pairs, Integers, Rows]
 
 
 @helper

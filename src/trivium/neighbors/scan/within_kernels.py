@@ -1,7 +1,5 @@
 """Radius results, from the order in which a scan meets them to the order of the queries."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +10,7 @@ from trivium.neighbors.index import Rows
 from trivium.neighbors.scan.heaps import Pairs
 
 #: `row << 16 | query` for each pair, and the distances, or none if they are not wanted.
-Inside: TypeAlias = tuple[NDArray[np.int64], Doubles]
+type Inside = tuple[NDArray[np.int64], Doubles]
 
 
 @kernel

@@ -5,7 +5,6 @@ from typing import cast
 import numpy as np
 
 from trivium._inputs.arrays import Floats, Integers, require_finite
-from trivium._runtime.compile import Array
 from trivium.neighbors.tree.boxing import fit_boxes, gather_nodes
 from trivium.neighbors.tree.cutting import IN_COLUMNS, IN_ROWS, STEP, VALUES_PER_CALL, cut_parts, transpose
 from trivium.neighbors.tree.layout import ABSENT, AXIS, FAN, LEAF, Cuts, Int32s, Links, Tree
@@ -72,5 +71,5 @@ def _order_copies(rows: Int32s, leaves: Links) -> None:
         rows[start : start + count].sort()
 
 
-def _doubled(full: Array) -> Array:
+def _doubled[Array: np.ndarray](full: Array) -> Array:
     return cast(Array, np.concatenate([full, full]))

@@ -23,7 +23,7 @@ VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
 _GOLDEN = 0x9E3779B9  # 2³² over the golden ratio, whose multiples scatter evenly
 
 #: As many items as a slot has coordinates that are read at once. A tuple's length is known when compiling.
-Width = tuple[int, ...]
+type Width = tuple[int, ...]
 IN_COLUMNS, IN_ROWS = (0,), (0,) * 8
 
 

@@ -29,8 +29,8 @@ BELOW, START, COUNT = range(3)
 #: Columns of `Cuts.links`. The right side follows LEFT; a leaf is its own LEFT. HOME is a leaf's child number.
 AXIS, LEFT, HOME = range(3)
 
-Links = NDArray[np.uint32]
-Int32s = NDArray[np.int32]
+type Links = NDArray[np.uint32]
+type Int32s = NDArray[np.int32]
 
 
 class Tree(NamedTuple):

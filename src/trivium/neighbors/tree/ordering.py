@@ -15,7 +15,7 @@ from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.tree.layout import AXIS, HOME, LEFT, Cuts
 
 #: Each item is `home << 32 | query`: the child at which a query's walk begins, and its row.
-Plan = NDArray[np.int64]
+type Plan = NDArray[np.int64]
 
 _IN_STEP = 32  # descents taken together hide each other's cache misses
 _AHEAD = 8

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,8 +37,6 @@ from trivium.neighbors.tree.ordering import ALONE, Plan, plan_for
 from trivium.neighbors.tree.sorting import pool_space
 from trivium.neighbors.tree.walk import trail_space
 from trivium.neighbors.tree.within import Found, find_within
-
-Result = TypeVar("Result")
 
 _LEAST_WORTH_SIFTING = 512
 _RESULTS_PER_CALL = 2**15
@@ -108,7 +106,7 @@ class Searcher:
                 self._coarse, self._n_unsifted = coarse_copy(self.tree), 0
         return None, self._coarse, (columns.itemsize, "many columns")
 
-    def _each_block(
+    def _each_block[Result](
         self,
         task: Callable[[Plan], Result],
         queries: Doubles,
@@ -216,7 +214,7 @@ class Searcher:
         self._each_block(search, queries, gauge, on_edges, n_jobs, plan)
 
     def facing(
-        self, asked: "Searcher", metric: Metric, radii: Doubles, multiples: np.ndarray, weights: Weights | None = None
+        self, asked: Searcher, metric: Metric, radii: Doubles, multiples: np.ndarray, weights: Weights | None = None
     ) -> Rows:
         """The slots that have to be asked of another tree. See `choose_askers`."""
         slots, stacks = np.empty(len(self), np.intp), (self._stack(), asked._stack())

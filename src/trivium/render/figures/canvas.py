@@ -5,7 +5,7 @@ import math
 import numbers
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -17,7 +17,7 @@ from trivium.render.cells import feature_name, row_name
 from trivium.render.figures.style import INK, class_style, label, literal
 from trivium.render.words import Words
 
-Features: TypeAlias = Sequence[int | str] | None
+type Features = Sequence[int | str] | None
 
 #: With more points than this, their names would hide them.
 MOST_NAMED = 15
@@ -49,7 +49,7 @@ class Canvas:
             self.ax.text(0.5, 1.025, literal(text), transform=self.ax.transAxes, ha="center", fontsize=11)
 
 
-Panel: TypeAlias = Callable[[Canvas], None]
+type Panel = Callable[[Canvas], None]
 
 
 class View:

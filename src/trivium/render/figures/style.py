@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from rich.cells import cell_len, set_cell_size
+lazy from matplotlib import pyplot
 
 from trivium.render.cells import show
 
@@ -53,7 +54,6 @@ def label(text: object) -> str:
 
 def new_axes(count: int = 1) -> list[Axes]:
     """Side by side on a new figure of pyplot's, which a notebook or `plt.show()` then displays."""
-    from matplotlib import pyplot
 
     return _side_by_side(pyplot.figure(), count)
 
