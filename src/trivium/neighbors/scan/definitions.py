@@ -47,6 +47,11 @@ def cosine_distance(point: Floats, lift: float, length: float, unit_query: Doubl
         u, v = point[column] * lift / length, unit_query[column]
         cosine += u * v
         squared_chord += (u - v) * (u - v)
+    return from_angle(cosine, squared_chord)
+
+
+@helper
+def from_angle(cosine: float, squared_chord: float) -> float:
     return squared_chord / 2 if cosine > 0.5 else min(1 - cosine, 2.0)
 
 

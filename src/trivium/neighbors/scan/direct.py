@@ -14,7 +14,7 @@ from trivium.neighbors.metrics import COSINE, LP, Metric
 from trivium.neighbors.scan.definitions import cosine_distance, lift_and_length
 from trivium.neighbors.scan.estimate import LARGEST_FACTOR, PLAIN_POWERS, plain_total, sound_sums, squared_chord
 from trivium.neighbors.scan.heaps import VACANT, keep_if_nearer, sort_heap
-from trivium.neighbors.scan.measure import four_from, four_sums_of_squares
+from trivium.neighbors.scan.measure import four_from, four_sums
 from trivium.neighbors.scan.selection import WIDTH, above_k_least
 from trivium.neighbors.scan.space import Margin, Space
 
@@ -116,7 +116,7 @@ def search_directly(
             found[slot], found_rows[slot] = math.inf, VACANT
         for at, row in enumerate(near):
             if other_p is None and cosine is None and at % 4 == 0:
-                sums = four_sums_of_squares(points, four_from(near, at), queries, (number, number, number, number))
+                sums = four_sums(True, points, four_from(near, at), queries, (number, number, number, number))
             if cosine is not None:
                 distance = cosine_distance(points[row], 1.0, cosine[0][row, 1], cosine[1])
             elif SMALLEST_SOUND_SUM <= sums[at % 4] < math.inf:

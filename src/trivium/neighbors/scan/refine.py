@@ -14,7 +14,7 @@ from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.held import MOST_HELD, hold_back, list_held, lower_guesses, no_keys
 from trivium.neighbors.scan.space import Space
 
-#: Holding a point takes time in proportion to k. It pays up to this k, and one more for each column that it spares.
+#: Holding a point takes time in proportion to k. It pays up to this k, and one more for every three columns.
 _LEAST_HELD = 128
 
 
@@ -55,7 +55,7 @@ class Refiner(Measurer):
         self._margin = space.margin(self._probes.dtype)
         #: A point whose straight distance is beyond its query's cut is not wanted.
         self.cuts: Doubles = np.full(len(queries), math.inf) if answers.k else space.cuts(answers.radii, self._margin)
-        self._n_held = self.k if self.k <= min(_LEAST_HELD + queries.shape[1], MOST_HELD) else 0
+        self._n_held = self.k if self.k <= min(_LEAST_HELD + queries.shape[1] // 3, MOST_HELD) else 0
         self._keys = no_keys(len(queries), self._n_held)
         self._guesses = np.full(len(queries), math.inf)
         #: How many of the pairs offered so far their estimates did not rule out.
