@@ -159,6 +159,7 @@ AUTO_GRID: list[tuple[str, Data, int, float]] = [
     ("normal 100k × 8", partial(synthetic, 100_000, 8), 10, 2),
     ("normal 100k × 10", partial(synthetic, 100_000, 10), 1, 2),
     ("normal 5k × 16", partial(synthetic, 5000, 16), 10, 2),
+    ("normal 7k × 48", partial(synthetic, 7000, 48), 200, 2),
     ("20k × 32 in 3 dimensions", partial(synthetic, 20_000, 32, 3), 10, 2),
     ("50k × 128 in 2 dimensions", partial(synthetic, 50_000, 128, 2), 5, 2),
     ("30k × 64 in 7 dimensions", partial(synthetic, 30_000, 64, 7), 10, 2),

@@ -13,6 +13,7 @@ from trivium.neighbors.scan.abreast import group_cost
 from trivium.neighbors.scan.abreast_kernels import GROUP
 from trivium.neighbors.scan.index import LEAST_GRID_VALUES
 from trivium.neighbors.tree.layout import FEW_COLUMNS
+from trivium.neighbors.tree.sorting import RUN
 
 _CACHE_BYTES = 2**24
 
@@ -27,9 +28,9 @@ class _PerValue(NamedTuple):
 
 
 _BY_EXPONENT = {
-    1: _PerValue(0.02, 3.5, 0.28, 7),
-    2: _PerValue(0.009, 1.0, 0.22, 3.6),
-    math.inf: _PerValue(0.35, 4.6, 0.28, 8),
+    1: _PerValue(0.02, 1.0, 0.26, 16),
+    2: _PerValue(0.009, 0.7, 0.2, 16),
+    math.inf: _PerValue(0.35, 3, 0.26, 16),
 }
 _OTHER_EXPONENTS = _PerValue(0.035, 150, 0.6, 110)
 #: For one coordinate of a point that is measured by the definition, with an exponent that needs `pow`.
@@ -45,7 +46,8 @@ def scan_cost(points: Floats, metric: Metric, k: int) -> float:
     look = 0.15 + n_columns * each.scan_looks
     if points.size < LEAST_GRID_VALUES:
         look = 2 + n_columns * 0.15 if metric.is_euclidean else 20 + n_columns * max(0.15, each.scan_looks)
-    filtered = 700 + n_rows * look + k * (15 * math.log2(n_rows) + min(k, 200) + n_columns * each.scan_keeps)
+    keep = 35 * math.log2(1 + n_rows / k) + 0.6 * min(k, 200) + n_columns * each.scan_keeps
+    filtered = 700 + n_rows * look + k * keep
     return min(filtered, _SLOWER * group_cost(points.shape, metric, k) / GROUP)
 
 
@@ -58,8 +60,8 @@ def tree_cost(points: Floats, metric: Metric, k: int, measured: float) -> float:
     if 1 < metric.p < 2:  # with more columns, the tree's cheap bound spares ever fewer points the definition
         look += min(_POWER, n_columns**2 / 64)
     kept_for_a_while = k * math.log2(1 + measured / k) / 5
-    looking = (measured - sifted) * (2 + n_columns * look) + sifted * (0.4 + n_columns * (0.07 + 0.12 * uncached))
-    return looking + kept_for_a_while * (15 + n_columns * each.tree_keeps)
+    looking = (measured - sifted) * (2 + n_columns * look) + sifted * (0.2 + n_columns * (0.035 + 0.06 * uncached))
+    return looking + kept_for_a_while * (0.4 * min(k, RUN) + n_columns * each.tree_keeps)
 
 
 def most_measured(points: Floats, metric: Metric, k: int) -> float:
