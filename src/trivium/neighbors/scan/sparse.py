@@ -111,9 +111,11 @@ class _Filter:
     def __init__(self, rows: Compressed, n_columns: int, metric: Metric, lengths: Doubles, n_jobs: int | None) -> None:
         n_rows, dtype = len(rows.starts) - 1, rows.values.dtype
         self._metric, self._n_rows, self._n_columns, self.longest = metric, n_rows, n_columns, _longest_row(rows)
-        words = np.hstack([array[:, None].view(np.uint32) for array in (rows.places, rows.values)])
+        entries = np.rec.fromarrays([rows.places, rows.values])
         padded = -(-n_rows // WIDTH) * WIDTH
-        self._ranks = rank_copies(words, rows.starts.astype(np.intp) * words.shape[1], padded, n_jobs)
+        self._ranks = rank_copies(
+            np.asarray(entries), rows.starts.astype(np.intp) * (entries.itemsize // 4), padded, n_jobs
+        )
         self._tolerance = _tolerance(metric, n_columns, dtype)
         if self._tolerance:
             self._totals = totals = np.zeros(0 if metric.kind == COSINE else padded)
