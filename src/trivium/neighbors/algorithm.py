@@ -27,7 +27,7 @@ _LEAST_GROWTH = 1.3
 #: A near tie in a batch goes to the tree, which answers a single row several times sooner.
 _TREE_FAVOUR = 1.2
 _FEW_ROWS, _FEW_VALUES = 512, 2**17
-#: The nanoseconds of scanning after which a choice is worth making: a fixed part, and a part for each coordinate.
+#: The nanoseconds of scanning after which a choice is worth making, besides the probes': fixed, and per coordinate.
 _PATIENCE, _PATIENCE_PER_VALUE = 2e6, 6
 #: A search costs about as much as this many queries, whatever its size.
 _QUERIES_PER_SEARCH = 8
@@ -108,8 +108,8 @@ class ScanAtFirst:
 
     def __init__(self, points: Floats, metric: Metric, hints: Hints, is_small: bool) -> None:
         self._metric, self._hints, self._is_small, self._chosen = metric, hints, is_small, False
-        self._patience = _PATIENCE + _PATIENCE_PER_VALUE * points.size
         self._query_cost = scan_cost(points, metric, hints.k)
+        self._patience = _PATIENCE + _PATIENCE_PER_VALUE * points.size + _MOST_PROBES * self._query_cost
         self._index: Index = ScanIndex(points, metric, hints.n_jobs)
 
     def __reduce__(self) -> tuple[Any, ...]:
