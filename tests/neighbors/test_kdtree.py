@@ -54,6 +54,10 @@ class TestEqualsScipy:
         expected = c.sparse_distance_matrix(d, 0.15, p, "dict")
         for output_type in ("dict", "dok_matrix"):
             assert dict(a.sparse_distance_matrix(b, 0.15, p, output_type).items()) == pytest.approx(expected)
+        for output_type in ("dok_array", "coo_array"):
+            ours, theirs = (x.sparse_distance_matrix(y, 0.15, p, output_type) for x, y in pairs_of_trees)
+            assert type(ours) is type(theirs)
+            np.testing.assert_allclose(ours.toarray(), theirs.toarray())
         entries = a.sparse_distance_matrix(b, 0.15, p, "ndarray")
         assert {(entry["i"], entry["j"]): entry["v"] for entry in entries} == pytest.approx(expected)
 

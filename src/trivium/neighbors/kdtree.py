@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-lazy from scipy.sparse import coo_matrix
+lazy from scipy.sparse import coo_array, coo_matrix
 
 from trivium._inputs.arrays import Doubles, Floats, kernel_floats, require_finite
 from trivium._inputs.masks import unmasked
@@ -262,9 +262,10 @@ class KDTree:
     ) -> Any:
         """The distances up to `max_distance` between this tree's points and those of `other`.
 
-        `output_type` is "dok_matrix", "coo_matrix", "dict", or "ndarray" with the fields i, j and v.
+        `output_type` is "dok_array", "coo_array", "dok_matrix", "coo_matrix", "dict", or "ndarray" with the fields
+        i, j and v.
         """
-        _check_output_type(output_type, "dok_matrix", "coo_matrix", "dict", "ndarray")
+        _check_output_type(output_type, "dok_array", "coo_array", "dok_matrix", "coo_matrix", "dict", "ndarray")
         self._check_other(other)
         entries = between.distance_entries(self._forest, other._forest, self._metric(p), _radii(max_distance, ()))
         if output_type == "ndarray":
@@ -273,8 +274,9 @@ class KDTree:
         if output_type == "dict":
             return dict(zip(zip(i.tolist(), j.tolist(), strict=True), v.tolist(), strict=True))
 
-        matrix = coo_matrix((v.copy(), (i, j)), shape=(self.n, other.n))
-        return matrix if output_type == "coo_matrix" else matrix.todok()
+        kind = coo_array if output_type.endswith("array") else coo_matrix
+        matrix = kind((v.copy(), (i, j)), shape=(self.n, other.n))
+        return matrix if output_type.startswith("coo") else matrix.todok()
 
     # ---- checking
 
