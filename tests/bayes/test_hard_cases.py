@@ -86,6 +86,13 @@ def test_units_never_matter(form, unit):
     assert_allclose(scaled.predict_log_proba(form(query * [1, unit])), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("heavy", [1e12, 1e17, 1e100])
+def test_a_heavy_row_does_not_hide_the_spread_of_light_ones(form, heavy):
+    model = GaussianNB().fit(form(np.array([[2.0], [1], [4], [0]])), [0] * 4, [0.1, heavy, 0.1, 0.1])
+    assert_allclose(model.var_ * heavy, [[1.1]], rtol=1e-9)
+
+
 def test_sparse_rows_far_from_the_origin():
     X = np.array([[1.7e9, 0], [1.7e9 + 2, 1], [1.7e9 + 3, 0], [1.7e9 + 6, 2]])
     model, queries = GaussianNB().fit(X, [0, 0, 1, 1]), np.vstack([X, [0, 1], [NAN, 0]])

@@ -1,6 +1,7 @@
 """The Gaussian's statistic: a weight, a mean and a standard deviation for each class and feature."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from trivium.bayes.posterior import sparse_rows
 from trivium.bayes.posterior_kernels import whole_vectors
 
 _BLOCK_CELLS = 1 << 22
+_WEIGHT_BITS = 24  # weights that are summed together differ by no more than this many powers of two
 _CELLS_PER_SUM = 64  # a block's own sums must be small beside its cells
 
 
@@ -63,7 +65,9 @@ class Moments(NamedTuple):
 def count_moments(X: Any, rows: Rows) -> Moments:
     def count(start: int, stop: int) -> Moments:
         block = row_block(X, start, stop) if isinstance(X, np.ndarray) else X[start:stop]
-        part = rows.between(start, stop)
+        return functools.reduce(Moments.merge, (measure(block, part) for part in _by_weight(rows.between(start, stop))))
+
+    def measure(block: Any, part: Rows) -> Moments:
         moments = _measure(block, part)
         size = np.maximum(np.abs(moments.means), moments.deviations).max(axis=0)
         if np.isfinite(size).all() and not ((size > 0) & (size < TINY)).any():
@@ -75,6 +79,17 @@ def count_moments(X: Any, rows: Rows) -> Moments:
     n_rows, n_features = X.shape
     cells = max(_BLOCK_CELLS, _CELLS_PER_SUM * rows.n_classes * n_features)
     return functools.reduce(Moments.merge, map_blocks(count, n_rows, cells * n_rows // max(X.size, 1)))
+
+
+def _by_weight(rows: Rows) -> Iterator[Rows]:
+    """The rows once for each range of weights, with the others at zero: in one sum, heavy rows hide light ones."""
+    if rows.weights is None or not rows.weights.any():
+        yield rows
+        return
+    exponents = np.frexp(rows.weights)[1]
+    bands = (np.frexp(rows.weights.max())[1] - exponents) // _WEIGHT_BITS
+    for band in np.flatnonzero(np.bincount(bands[rows.weights > 0])):
+        yield rows._replace(weights=frozen(np.where(bands == band, rows.weights, 0)))
 
 
 def _measure_rescaled(X: Any, rows: Rows) -> Moments:
