@@ -34,7 +34,6 @@ def evaluate(
     scheduler: Scheduler = None,
 ) -> None:
     """Score a model on a table with labels."""
-
     with scanned(files, reading, scheduler, like=trained_schema(model)) as table:
         classifier = load(model)
         tell(table.summary(), *table.grid.notes)

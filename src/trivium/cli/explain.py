@@ -32,7 +32,6 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show why one row gets its prediction."""
-
     schema = trained_schema(model)
     with importing("trivium.tables.classifier"):
         table = read(file, reading, like=schema.ignoring([schema.target]))

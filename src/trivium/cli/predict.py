@@ -24,7 +24,6 @@ lazy from trivium.tables.writing import write_table, writer_for
 @reads_tables
 def predict(reading: Reading, model: Model, files: Files, out: TableOut = None, scheduler: Scheduler = None) -> None:
     """Write a table's rows with a prediction and class probabilities."""
-
     check_outputs([out], [model, *find_files(files)])
     if out:
         writer_for(out)

@@ -36,7 +36,6 @@ def scanned(
     kinds: Mapping[str, Any] | None = None,
     like: Schema | None = None,
 ) -> Iterator[BatchedTable]:
-
     options = ReadOptions(**reading)
     with _cluster(scheduler) as place:
         with progress_bar() as progress, nullcontext() if place else importing("trivium.tables.classifier"):

@@ -92,7 +92,6 @@ def check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -
 
 def read(file: str, reading: Reading, **how: Any) -> Table:
     """Open a table, and tell how it was read."""
-
     table = open_table(file, ReadOptions(**reading), **how)
     tell(table.summary(), *table.grid.notes)
     return table
@@ -100,7 +99,6 @@ def read(file: str, reading: Reading, **how: Any) -> Table:
 
 def trained_schema(path: Path) -> Schema:
     """How a model's tables are read. Unlike the model, it can be had before scikit-learn is imported."""
-
     with opened(path) as saved:
         if (name := saved.value("class", TEXT)) == "TableClassifier":
             return Schema.restore(saved.group("state").group("schema"))

@@ -60,7 +60,6 @@ def steps(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the last step as PNG, SVG or PDF.")] = None,
 ) -> None:
     """Work an exercise step by step, as the book does."""
-
     solve = getattr(exercises, algorithm)
     options: dict[str, Any] = {
         "query": _items(query, "--query", str if algorithm == "bayes" else float),
@@ -113,7 +112,6 @@ def _items(text: str | None, option: str, kind: Callable[[str], Any]) -> list[An
 
 
 def _deliver(lesson: Record, format: str, lang: str, features: Any, out: Path | None, plot: Path | None) -> None:
-
     writers: dict[str, Callable[[], str]] = {
         "text": lambda: lesson.to_text(lang),
         "markdown": lambda: lesson.to_markdown(lang),

@@ -41,7 +41,6 @@ def train(
     scheduler: Scheduler = None,
 ) -> None:
     """Compare the models on a table by cross-validation, and keep the best."""
-
     check_outputs([out, report], [*find_files(files)])
     flags: dict[Kind, Any] = {"number": number, "category": category, "date": date, "text": text, "ignore": ignore}
     kinds: dict[str, Kind] = {}

@@ -32,7 +32,6 @@ def _json_value(value: Any) -> Any:
 
 def to_frame(tables: list[Table], library: str) -> Any:
     """Tables with the same columns, end to end. A column of vectors becomes a column for each coordinate."""
-
     columns: dict[str, list[Any]] = {}
 
     def add(name: str, cells: list[Any]) -> None:

@@ -40,10 +40,8 @@ def frame(record: Record, library: str, lang: str) -> Any:
 
 
 def page(record: Record, lang: str, features: Sequence[int | str] | None) -> str:
-
     return to_page(record, Words(lang), features)
 
 
 def plot(record: Record, ax: Any, step: int, features: Sequence[int | str] | None, lang: str) -> Axes:
-
     return plot_record(record, ax, step, features, Words(lang))

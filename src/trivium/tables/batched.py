@@ -39,7 +39,7 @@ _HELD_BATCHES = 16
 _GROWTH = 24  # the memory that work on some text takes, over its size
 
 #: Puts a table's pieces on a cluster.
-type Place = Callable[[list[Piece]], "Store"]
+type Place = Callable[[list[Piece]], Store]
 
 _COUNT = re.compile(r"([\d,]+) (row|place|such cell)s?\b")
 

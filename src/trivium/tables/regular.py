@@ -14,9 +14,7 @@ _LONGEST_STRING = 2**30  # well inside what one cell of Polars holds
 def regular_cells(body: bytes, separator: str, quote: str, width: int) -> tuple[pl.DataFrame, bool] | None:
     """The cells after the first line, which is empty, and whether they may need cleaning; None if it is not regular."""
     quote = quote if quote.encode() in body else ""
-    if width == 1 or not (separator + quote).isascii():
-        return None
-    if not (n_rows := _count_rows(body, separator, quote, width)):
+    if width == 1 or not (n_rows := _count_rows(body, separator, quote, width)):
         return None
     if quote and (len(body) > _LONGEST_STRING or not _matches(body, _only_whole_cells_quoted(separator, quote))):
         return None

@@ -14,7 +14,7 @@ from trivium.neighbors.metrics import HAVERSINE, Metric
 from trivium.neighbors.scan.abreast_kernels import GROUP, TILE, Scene, desk_space, find_nearest, list_within
 from trivium.neighbors.scan.answers import Within
 from trivium.neighbors.scan.estimate import PLAIN_POWERS
-from trivium.neighbors.scan.postings import Compressed
+from trivium.neighbors.scan.postings import Compressed, compressed
 
 #: The search of one group cannot be interrupted, and each thread holds a group's queries in float64.
 _MOST_VALUES, _MOST_COLUMNS = 2**26, 2**16
@@ -23,7 +23,7 @@ _MOST_VALUES, _MOST_COLUMNS = 2**26, 2**16
 _MOST_GROUPS, _GROUPS_BYTES = 4, 2**19
 
 #: Nanoseconds of work that repay a thread.
-_THREAD_WORK = 200_000
+THREAD_WORK = 200_000
 
 _MOST_QUERIES, _MOST_LISTED = 2**12, 2**14
 
@@ -33,7 +33,7 @@ _DENSE = frozen(np.empty(0, np.int32))
 def _vectors(matrix: Any) -> Compressed:
     if isinstance(matrix, np.ndarray):
         return Compressed(_DENSE, _DENSE, kernel_floats(matrix).reshape(-1))
-    return Compressed(frozen(matrix.indptr), frozen(matrix.indices), kernel_floats(matrix.data))
+    return compressed(matrix)
 
 
 def group_cost(shape: tuple[int, ...], metric: Metric, k: int) -> float:
@@ -59,9 +59,9 @@ class Abreast:
     def block(self, n_queries: int, k: int, n_jobs: int | None) -> int:
         """The queries that are worth a thread. Where even one group is, a few queries are shared out too."""
         together = self._n_groups() * GROUP
-        if n_queries > GROUP and self.cost(GROUP, k) > _THREAD_WORK:
+        if n_queries > GROUP and self.cost(GROUP, k) > THREAD_WORK:
             return min(together, GROUP * math.ceil(n_queries / (GROUP * thread_count(n_jobs))))
-        return together * min(math.ceil(_THREAD_WORK / self.cost(together, k)), _MOST_QUERIES // together)
+        return together * min(math.ceil(THREAD_WORK / self.cost(together, k)), _MOST_QUERIES // together)
 
     def find_nearest(self, queries: Any, distances: Doubles, rows: Rows, n_jobs: int | None) -> None:
         scene, k = self._scene(queries), rows.shape[1]

@@ -20,7 +20,7 @@ from trivium._runtime.pinned import pinned
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, LP, Metric
-from trivium.neighbors.scan.abreast import Abreast
+from trivium.neighbors.scan.abreast import THREAD_WORK, Abreast
 from trivium.neighbors.scan.answers import Answers, Nearest
 from trivium.neighbors.scan.base import Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
@@ -37,9 +37,6 @@ LEAST_GRID_VALUES = 2**12
 
 #: A search of no more coordinates than this skips the second stage.
 _LEAST_ESTIMATED_WORK = 2**18
-
-#: Nanoseconds of work that repay a thread.
-_THREAD_WORK = 200_000
 
 #: Nanoseconds that a search with the grid takes, whatever its size.
 _GRID_OVERHEAD = 120_000
@@ -123,7 +120,7 @@ class ScanIndex(Scan):
         def search_block(start: int, stop: int) -> bool:
             return search(queries[start:stop], distances[start:stop], rows[start:stop])
 
-        block = 1 + int(_THREAD_WORK / (self._plain_cost + rows.shape[1] * self._keeping_cost))
+        block = 1 + int(THREAD_WORK / (self._plain_cost + rows.shape[1] * self._keeping_cost))
         if 0 < len(queries) <= block:
             finite = search(queries, distances, rows)
         else:

@@ -5,12 +5,12 @@ an overlap from each column that both use. Lists of the points that use each col
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles, Floats, Integers
-from trivium._runtime.compile import helper, kernel
+from trivium._inputs.arrays import Doubles, Floats, Integers, kernel_floats
+from trivium._runtime.compile import frozen, helper, kernel
 from trivium._runtime.hints import signed, unsigned
 from trivium._runtime.lanes import absolute, bits, lane, load, lowest_bit, splat, store
 from trivium.neighbors.distances import lp_root, lp_term
@@ -32,6 +32,10 @@ class Compressed(NamedTuple):
     starts: Integers
     places: Integers
     values: Floats
+
+
+def compressed(matrix: Any) -> Compressed:
+    return Compressed(frozen(matrix.indptr), frozen(matrix.indices), kernel_floats(matrix.data))
 
 
 class Tolerance(NamedTuple):

@@ -22,6 +22,7 @@ from trivium.neighbors.scan.postings import (
     WIDTH,
     Compressed,
     Tolerance,
+    compressed,
     list_candidates,
     measure,
     measure_lengths,
@@ -34,10 +35,6 @@ _VALUES_PER_CALL = 2**21
 
 #: Nanoseconds that a block of queries takes, whatever its size.
 _BLOCK_OVERHEAD = 100_000
-
-
-def _arrays(matrix: Any) -> Compressed:
-    return Compressed(frozen(matrix.indptr), frozen(matrix.indices), frozen(matrix.data))
 
 
 def _compact_copy(matrix: Any) -> Any:
@@ -90,7 +87,9 @@ class _Postings:
         # Hashed features can have far more columns than values. Then each value keeps its column instead.
         self._has_starts = n_columns <= len(points.values)
         if self._has_starts:
-            self._columns, self.rows, self.values = _arrays(sparse.csr_array(points[::-1], (n_rows, n_columns)).tocsc())
+            self._columns, self.rows, self.values = compressed(
+                sparse.csr_array(points[::-1], (n_rows, n_columns)).tocsc()
+            )
         else:
             order = points.places.argsort(kind="stable")
             rows = np.arange(n_rows, dtype=sparse.get_index_dtype(maxval=n_rows)).repeat(np.diff(points.starts))
@@ -157,7 +156,7 @@ class SparseIndex(Scan):
         if not all_finite(points.data):
             require_finite(points)
         self._points = _compact_copy(points)
-        self._rows = _arrays(self._points)
+        self._rows = compressed(self._points)
         self._lengths = _lengths(self._rows) if metric.kind == COSINE else NO_LENGTHS
         self._abreast = Abreast(self._points, self._metric, self._lengths)
         self._filter: _Filter | None = None

@@ -54,7 +54,6 @@ def label(text: object) -> str:
 
 def new_axes(count: int = 1) -> list[Axes]:
     """Side by side on a new figure of pyplot's, which a notebook or `plt.show()` then displays."""
-
     return _side_by_side(pyplot.figure(), count)
 
 
