@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
-from sklearn.metrics import check_scoring
-from sklearn.model_selection import LeaveOneOut, StratifiedGroupKFold, check_cv
 from sklearn.utils.validation import check_is_fitted
+lazy from scipy.stats import rankdata
+lazy from sklearn.metrics import check_scoring
+lazy from sklearn.model_selection import LeaveOneOut, StratifiedGroupKFold, check_cv
 
 from trivium._inputs.accuracy import Classifier
 from trivium._inputs.arrays import Doubles

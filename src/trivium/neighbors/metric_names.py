@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import DistanceMetric
+lazy from sklearn.metrics import DistanceMetric
 
 from trivium._inputs.arrays import Doubles
-from trivium._inputs.parameters import CALLABLE, check_parameter, instance_of, one_of, real
+from trivium._inputs.parameters import CALLABLE, Rule, check_parameter, one_of, real
 from trivium._runtime.compile import frozen
 from trivium.neighbors.metrics import COSINE, HAMMING, HAVERSINE, LP, Metric
 
@@ -33,7 +33,7 @@ EXPONENT = real(0, math.inf, "(]")
 METRIC = (
     one_of(*sorted([*_MINKOWSKI, *_EXPONENTS, *_KINDS, *BOOLEAN_METRICS, *_OTHERS, "precomputed", "pyfunc"]))
     | CALLABLE
-    | instance_of(DistanceMetric, "a DistanceMetric")
+    | Rule(lambda value: isinstance(value, DistanceMetric), "a DistanceMetric")  # which is slow to import
 )
 
 

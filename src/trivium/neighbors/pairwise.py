@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
-from sklearn.metrics import DistanceMetric, pairwise_distances
+lazy from scipy.spatial.distance import cdist
+lazy from sklearn.metrics import DistanceMetric, pairwise_distances
 
 from trivium._inputs.arrays import Doubles, require_finite
 from trivium._runtime.compile import frozen

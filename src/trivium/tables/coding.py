@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
+lazy from sklearn.feature_extraction.text import CountVectorizer
 
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._inputs.parameters import BOOLEAN

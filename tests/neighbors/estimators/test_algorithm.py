@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -83,3 +85,11 @@ def test_asking_for_a_tree_is_only_a_hint(options):
     X = spanning(50, 3, 3)
     hinted, plain = (NearestNeighbors(algorithm=name, **options).fit(X).kneighbors() for name in ("ball_tree", "auto"))
     assert_array_equal(hinted, plain)
+
+
+def test_the_usual_metrics_do_not_wait_for_scikit_learns():
+    script = (
+        "import sys, trivium; trivium.KNeighborsClassifier(1).fit([[0], [1]], [0, 1]).predict([[2]]);"
+        "assert 'sklearn.metrics' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
