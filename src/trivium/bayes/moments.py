@@ -27,7 +27,7 @@ from trivium.bayes.posterior import sparse_rows
 from trivium.bayes.posterior_kernels import whole_vectors
 
 _BLOCK_CELLS = 1 << 22
-_WEIGHT_BITS = 24  # weights that are summed together differ by no more than this many powers of two
+_LIGHTEST = 2.0**-24  # of weights that are summed together, as a share of the heaviest
 _CELLS_PER_SUM = 64  # a block's own sums must be small beside its cells
 
 
@@ -83,13 +83,11 @@ def count_moments(X: Any, rows: Rows) -> Moments:
 
 def _by_weight(rows: Rows) -> Iterator[Rows]:
     """The rows once for each range of weights, with the others at zero: in one sum, heavy rows hide light ones."""
-    if rows.weights is None or not rows.weights.any():
-        yield rows
-        return
-    exponents = np.frexp(rows.weights)[1]
-    bands = (np.frexp(rows.weights.max())[1] - exponents) // _WEIGHT_BITS
-    for band in np.flatnonzero(np.bincount(bands[rows.weights > 0])):
-        yield rows._replace(weights=frozen(np.where(bands == band, rows.weights, 0)))
+    weights = rows.weights
+    while weights is not None and (light := (weights > 0) & (weights < float(weights.max()) * _LIGHTEST)).any():
+        yield rows._replace(weights=frozen(np.where(light, 0, weights)))
+        weights = frozen(np.where(light, weights, 0))
+    yield rows._replace(weights=weights)
 
 
 def _measure_rescaled(X: Any, rows: Rows) -> Moments:
