@@ -116,7 +116,7 @@ def _run(case: Case, race: Race) -> dict[str, Any]:
             race.check(answer, theirs)
         except AssertionError:
             differing.append(name)
-    if len(differing) > (len(best) - 1) / 2:
+    if differing and len(differing) >= (len(best) - 1) / 2:
         raise AssertionError(f"{case.name}: our answer differs from that of {', '.join(differing)}")
 
     gc.collect()

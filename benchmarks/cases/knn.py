@@ -100,7 +100,11 @@ def fit_and_predict(data: Data, name: str = "KNeighborsClassifier", **options: A
             warnings.filterwarnings("ignore", "invalid value encountered in sqrt", module="sklearn")
             return kind(**options).fit(X, y).predict(queries)
 
-    return against_libraries(name, lambda kind: partial(job, kind), mostly_agree)
+    race = against_libraries(name, lambda kind: partial(job, kind), mostly_agree)
+    if options.get("metric") == "mahalanobis":  # a third voice, since that tree's answers can then be wrong
+        brute = partial(getattr(import_module("sklearn.neighbors"), name), algorithm="brute")
+        race.peers["scikit-learn, brute"] = lambda: partial(job, brute)
+    return race
 
 
 def one_row(data: Data, name: str = "KNeighborsClassifier", **options: Any) -> Race:
