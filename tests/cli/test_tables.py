@@ -51,9 +51,9 @@ sys.exit(main(["train", "-", "--target", "first", "--model", "bayes", "--json"])
 
 
 def test_training_does_not_wait_for_pandas(tmp_path):
-    (tmp_path / "t.csv").write_text("a,b\n" + "1,x\n2,y\n" * 9)
+    (tmp_path / "t.csv").write_text("a;c,b\n" + '1;"x,y"\n2;z\n' * 9)  # DuckDB looks for pandas too
     script = "import sys; from trivium.cli.app import main; main(); print('pandas' in sys.modules)"
-    command = [sys.executable, "-c", script, "train", "t.csv", "--target", "b", "--model", "bayes"]
+    command = [sys.executable, "-c", script, "train", "t.csv", "--target", "last", "--model", "bayes"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=True)
     assert "Read 18 rows" in done.stderr
     assert done.stdout.endswith("False\n")

@@ -22,7 +22,7 @@ from trivium._runtime.threads import map_blocks
 
 #: A cell's meaning. Equal numbers are one value whatever their type, a date is its seconds since 1970,
 #: and anything else, such as an interval, is its text.
-type Value = str | int | float
+Value = str | int | float
 
 _BLOCK = 1 << 13
 

@@ -11,9 +11,7 @@ from trivium.bayes.columns import Value
 from trivium.bayes.counts import Placement
 
 _VALUES = Rule(
-    lambda values: (
-        isinstance(values, list) and all(isinstance(value, Value.__value__) and value == value for value in values)
-    ),
+    lambda values: isinstance(values, list) and all(isinstance(value, Value) and value == value for value in values),
     "a list of numbers and text",
 )
 

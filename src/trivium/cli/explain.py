@@ -1,7 +1,7 @@
 """`trivium explain`."""
 
+import json
 from typing import Annotated
-lazy import json
 
 from typer import Option
 

@@ -32,6 +32,11 @@ class Metric(NamedTuple):
         return self.kind == LP and self.p == 2 and not len(self.weights) and not len(self.box)
 
     @property
+    def sums_plainly(self) -> bool:
+        """Whether its total is a sum of gaps or of their squares, with no weights."""
+        return self.kind == LP and self.p in (1, 2) and not len(self.weights)
+
+    @property
     def suits_tree(self) -> bool:
         return self.kind == HAVERSINE or (self.kind == LP and self.p >= 1)
 

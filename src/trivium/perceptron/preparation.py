@@ -68,7 +68,6 @@ def _initial(name: str, given: ArrayLike, shape: tuple[int, ...]) -> Doubles:
 
 def hold_out(block: Block, fraction: float, random_state: Any) -> tuple[Block, Block]:
     """The block with a stratified share of its rows given weight zero, and those rows."""
-
     weights = np.ones(len(block.codes)) if block.weights is None else block.weights.copy()
     rows = np.flatnonzero(weights)
     splitter = StratifiedShuffleSplit(1, test_size=fraction, random_state=random_state)

@@ -19,7 +19,7 @@ from trivium._runtime.compile import frozen
 from trivium._runtime.pinned import pinned
 from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.index import Rows
-from trivium.neighbors.metrics import COSINE, LP, Metric
+from trivium.neighbors.metrics import COSINE, Metric
 from trivium.neighbors.scan.abreast import THREAD_WORK, Abreast
 from trivium.neighbors.scan.answers import Answers, Nearest
 from trivium.neighbors.scan.base import Scan, all_finite
@@ -84,7 +84,7 @@ class ScanIndex(Scan):
         share_estimated = min(1, estimated / n_rows) if self._space.is_normed else 1
         self._swept_cost = 700 + n_rows * (0.15 + n_columns / 120) + share_estimated * self._plain_cost
         #: For each point that a query keeps, and so measures.
-        self._keeping_cost = 60 + n_columns * (0.35 if self._metric.kind == LP and self._metric.p in (1, 2) else 1)
+        self._keeping_cost = 60 + n_columns * (0.35 if self._metric.sums_plainly else 1)
         self._patience = 300_000 + n_rows * (30 + 1.5 * n_columns) if points.size >= LEAST_GRID_VALUES else math.inf
 
     def __reduce__(self) -> tuple[Any, ...]:

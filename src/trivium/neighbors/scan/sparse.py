@@ -72,7 +72,7 @@ def _tolerance(metric: Metric, n_columns: int, dtype: np.dtype) -> Tolerance | N
 
 def _has_exact_totals(metric: Metric, matrix: Compressed) -> bool:
     """Whether its totals with another such matrix are sums of whole numbers below 2⁵³, as with counts of words."""
-    if metric.kind != LP or metric.p not in (1, 2) or len(metric.weights):
+    if not metric.sums_plainly:
         return metric.kind == HAMMING
     values = matrix.values
     largest = float(max(values.max(initial=0), -values.min(initial=0)))
