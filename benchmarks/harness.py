@@ -13,7 +13,6 @@ from typing import Any
 Call = Callable[[], Any]
 
 _SAMPLE_SECONDS = 0.02  # a quicker call is repeated until a sample lasts this long
-_CASE_SECONDS = 1.5
 _LEAST_ROUNDS, _MOST_ROUNDS = 3, 15
 _NAP_SECONDS, _MOST_NAPS = 0.01, 25
 _SLOW_SECONDS = 10  # a slower peer is timed once
@@ -65,6 +64,10 @@ def public_data(name: str) -> Path:
     return path
 
 
+def threads_allowed() -> int:
+    return int(os.environ.get("OMP_NUM_THREADS", os.process_cpu_count() or 1))
+
+
 def _wait_until_idle() -> None:
     """BLAS and OpenMP threads spin for a while after a call, and would take a core from the next contender."""
     for _ in range(_MOST_NAPS):
@@ -82,9 +85,10 @@ def _timed(call: Call, repeats: int = 1) -> tuple[float, Any]:
     return (time.perf_counter() - start) / repeats, result
 
 
-def measure(case: Case) -> dict[str, Any]:
+def measure(case: Case, seconds: float = 1.5) -> dict[str, Any]:
+    """Rounds of timing go on for about `seconds`."""
     prepared = case.prepare()
-    return _weigh(prepared) if isinstance(prepared, Footprint) else _run(case, prepared)
+    return _weigh(prepared) if isinstance(prepared, Footprint) else _run(case, prepared, seconds)
 
 
 def _weigh(footprint: Footprint) -> dict[str, Any]:
@@ -98,7 +102,7 @@ def _weigh(footprint: Footprint) -> dict[str, Any]:
     return {"bytes": kept if footprint.kept else peak, "limit": footprint.limit}
 
 
-def _run(case: Case, race: Race) -> dict[str, Any]:
+def _run(case: Case, race: Race, seconds: float) -> dict[str, Any]:
     """The best time of each contender, over interleaved rounds, once their answers have been compared."""
     answer = race.ours()  # also compiles
     calls, best = {"trivium": race.ours}, {"trivium": _timed(race.ours)[0]}
@@ -120,15 +124,15 @@ def _run(case: Case, race: Race) -> dict[str, Any]:
         raise AssertionError(f"{case.name}: our answer differs from that of {', '.join(differing)}")
 
     gc.collect()
-    deadline = time.perf_counter() + _CASE_SECONDS
+    deadline = time.perf_counter() + seconds
     for done in range(1, _MOST_ROUNDS + 1):
         for name, call in calls.items():
             best[name] = min(best[name], _timed(call, math.ceil(_SAMPLE_SECONDS / best[name]))[0])
         if done >= _LEAST_ROUNDS - (max(best.values()) > 1) and time.perf_counter() > deadline:
             break
         # A peer that is far behind after a warm run cannot be the fastest.
-        cutoff = 1.5 * min((seconds for name, seconds in best.items() if name != "trivium"), default=0)
+        cutoff = 1.5 * min((took for name, took in best.items() if name != "trivium"), default=0)
         calls = {name: call for name, call in calls.items() if name == "trivium" or best[name] <= cutoff}
     ours = best.pop("trivium")
-    peers = {name: seconds / race.peers_share for name, seconds in best.items()}
+    peers = {name: took / race.peers_share for name, took in best.items()}
     return {"ours": ours, "peers": peers, "missing": missing, "outvoted": differing}

@@ -97,18 +97,16 @@ def query(name, points, queries, k, target, threads=1):
     return Case(f"Query, {name}, k = {k}", prepare, target, threads)
 
 
-def build(name, points, target):
-    def prepare():
-        x = points()
-        peers = {
-            "pykdtree": lambda: lambda: pykdtree(x),
-            "SciPy": lambda: lambda: spatial.KDTree(x, balanced_tree=False, compact_nodes=False),
-        }
-        return Race(
-            lambda: KDTree(x), peers, lambda a, b: same_distances(a.query(x[:99] + 1)[0], b.query(x[:99] + 1)[0])
-        )
+def build_race(x):
+    peers = {
+        "pykdtree": lambda: lambda: pykdtree(x),
+        "SciPy": lambda: lambda: spatial.KDTree(x, balanced_tree=False, compact_nodes=False),
+    }
+    return Race(lambda: KDTree(x), peers, lambda a, b: same_distances(a.query(x[:99] + 1)[0], b.query(x[:99] + 1)[0]))
 
-    return Case(f"Build, {name}", prepare, target, threads=1)
+
+def build(name, points, target):
+    return Case(f"Build, {name}", lambda: build_race(points()), target, threads=1)
 
 
 def like_scipy(name, call, check, target=2, with_napf=None, **options):
