@@ -261,6 +261,18 @@ def join(_: Any, first: Any, second: Any) -> Any:
     return kind(first, first), lambda _, builder, __, values: shuffle(builder, values[0], values[1], picks)
 
 
+@intrinsic
+def transposed(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Four vectors of four lanes, with rows for columns: the first result holds lane 0 of each."""
+
+    def emit(context: Any, builder: Any, signature: Any, v: Any) -> Any:
+        mixed = [[shuffle(builder, v[i], v[i + 1], [at, at + 4, at + 2, at + 6]) for i in (0, 2)] for at in (0, 1)]
+        columns = [shuffle(builder, low, high, [at, at + 1, at + 4, at + 5]) for at in (0, 2) for low, high in mixed]
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return (types.UniTuple(a, 4)(a, a, a, a), emit) if a.width == 4 else None
+
+
 def _folded(combine: Callable[..., Any], lanes: LanesType) -> Any:
     """Combines the two halves until one lane is left: a fixed order, so every processor rounds alike."""
 

@@ -37,8 +37,8 @@ _OTHER_EXPONENTS = _PerValue(0.035, 150, 0.6, 110)
 _POWER = 16
 #: After so many points, a Euclidean search of a wide tree goes on in its 16-bit copy.
 _UNSIFTED = 600
-#: `group_cost` was fitted on a quicker processor than the figures here.
-_SLOWER = 1.5
+#: `group_cost` leaves out the unpacking of the points, and a call's own cost.
+_WITH_OVERHEAD = 1.4
 
 
 def scan_cost(points: Floats, metric: Metric, k: int) -> float:
@@ -46,9 +46,9 @@ def scan_cost(points: Floats, metric: Metric, k: int) -> float:
     look = 0.15 + n_columns * each.scan_looks
     if points.size < LEAST_GRID_VALUES:
         look = 2 + n_columns * 0.15 if metric.is_euclidean else 20 + n_columns * max(0.15, each.scan_looks)
-    keep = 35 * math.log2(1 + n_rows / k) + 0.6 * min(k, 200) + n_columns * each.scan_keeps
+    keep = 35 * math.log2(1 + n_rows / k) + 0.6 * min(k, 40) + n_columns * each.scan_keeps
     filtered = 700 + n_rows * look + k * keep
-    return min(filtered, _SLOWER * group_cost(points.shape, metric, k) / GROUP)
+    return min(filtered, _WITH_OVERHEAD * group_cost(points.shape, metric, k) / GROUP)
 
 
 def tree_cost(points: Floats, metric: Metric, k: int, measured: float) -> float:

@@ -31,15 +31,26 @@ def searches(monkeypatch):
     return calls
 
 
+@pytest.mark.parametrize("listing", [False, True])
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", METRICS)
-def test_every_metric_on_every_shape_of_data(name, shape, form):
+def test_every_metric_on_every_shape_of_data(name, shape, form, listing, monkeypatch):
+    monkeypatch.setattr(Abreast, "should_list", lambda *_: listing)
     random, (kind, convert) = np.random.default_rng(0), FORMS[form]
     data = SHAPES[shape](random, (60, 6)) * (random.random((60, 6)) < 0.7)
     data[[0, 50]] = 0
     points, queries, metric = data[15:], data[:19], metric_for(name, random, 6)
     assert_exact(kind(convert(points), metric), points, queries, metric, ks=[1, 7, 45], form=convert)
+
+
+@pytest.mark.parametrize("k", [300, 1500])
+def test_radii_that_shrink_while_pairs_are_listed(k):
+    points, queries = np.split(np.random.default_rng(0).integers(40, size=(1570, 2)).astype(float), [1500])
+    every = np.sqrt(((queries[:, None] - points) ** 2).sum(axis=2))
+    index, rows = ScanIndex(points, EUCLIDEAN), every.argsort(kind="stable")[:, :k]
+    assert index._abreast.should_list(k)
+    np.testing.assert_array_equal(index.nearest(queries, k, None), (np.take_along_axis(every, rows, 1), rows))
 
 
 @given(

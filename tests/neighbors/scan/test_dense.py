@@ -127,6 +127,17 @@ def test_a_zero_vector_is_at_cosine_distance_one_and_cheap_to_search_for(work):
     assert_exact(index, points, queries, Metric(COSINE), ks=[7])
 
 
+@pytest.mark.parametrize("abreast", [False, True])
+def test_cosines_at_sixty_degrees_and_zero_vectors_among_acute_ones(abreast, monkeypatch):
+    """Those are where the squared chord alone does not settle a distance."""
+    monkeypatch.setattr(ScanIndex, "_is_filtering_dearer", lambda *_, **__: abreast)
+    angles = np.concatenate([np.linspace(0, 0.5, 40), math.pi / 3 + np.arange(-20, 20) * 2.0**-53, np.zeros(40)])
+    points = np.column_stack([np.cos(angles), np.sin(angles)])
+    points[[20, 100]] = 0
+    for queries in np.tile([[1.0, 0]], (40, 1)), _with(np.tile([[1.0, 0]], (40, 1)), 35, 0):
+        assert_exact(ScanIndex(points, Metric(COSINE)), points, queries, Metric(COSINE), ks=[len(points)])
+
+
 def test_cosine_tells_tiny_angles_apart():
     distances, rows = ScanIndex(np.array([[1, 3e-9], [1, 1e-9], [5, 0]]), Metric(COSINE)).nearest(np.eye(2)[:1], 3, 1)
     assert rows.tolist() == [[2, 1, 0]]
@@ -160,7 +171,7 @@ def test_neither_batch_nor_threads_change_an_answer():
     np.testing.assert_array_equal(inside.indices.reshape(-1, 5), np.sort(expected[1]))
 
 
-@pytest.mark.parametrize("k", [134, 135, 5000])
+@pytest.mark.parametrize("k", [40, 41, 700, 5000])
 def test_large_k(k):
     points, queries = normal(5000, 6), normal(60, 6, seed=1)
     np.testing.assert_array_equal(
@@ -168,14 +179,36 @@ def test_large_k(k):
     )
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", ["cosine", "1", "2"])
+def test_large_k_on_every_shape_of_data(name, shape, monkeypatch):
+    monkeypatch.setattr("trivium.neighbors.scan.passes._LEAST_GUESSED_QUERIES", 1)
+    data, metric = SHAPES[shape](np.random.default_rng(0), (1503, 4)), metric_for(name, None, 4)
+    assert_exact(ScanIndex(data[3:], metric), data[3:], data[:3], metric, ks=[48, 130])
+
+
+def test_a_large_k_measures_few_more_than_k(as_released, work):
+    points, queries = normal(30_000, 24), normal(100, 24, seed=1)
+    found = ScanIndex(points, EUCLIDEAN).nearest(queries, 200, 1)
+    np.testing.assert_array_equal(found, by_sorting(points, queries, 200))
+    assert 200 * len(queries) <= work["measure"] < 210 * len(queries)
+
+
+def test_few_points_of_many_columns_start_on_the_fine_grid(as_released, work):
+    points, queries = normal(300, 2000), normal(200, 2000, seed=1)
+    np.testing.assert_array_equal(ScanIndex(points, EUCLIDEAN).nearest(queries, 3, 1), by_sorting(points, queries, 3))
+    assert 0 < work["shortlist"] < 10 * len(queries)
+
+
+@pytest.mark.parametrize("k", [10, 60])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_neighbours_beyond_a_guessed_cut_are_still_found(dtype, monkeypatch):
+def test_neighbours_beyond_a_guessed_cut_are_still_found(dtype, k, monkeypatch):
     guess = refine.Refiner.guess
     monkeypatch.setattr(refine.Refiner, "guess", lambda self, share: guess(self, share / 20))
     centres = normal(500, 8)
     points = (centres.repeat(6, axis=0) + normal(3000, 8, seed=1) / 100).astype(dtype)
-    found = ScanIndex(points, EUCLIDEAN).nearest(centres.astype(dtype), 10, 1)
-    np.testing.assert_array_equal(found, by_sorting(points, centres.astype(dtype), 10))
+    found = ScanIndex(points, EUCLIDEAN).nearest(centres.astype(dtype), k, 1)
+    np.testing.assert_array_equal(found, by_sorting(points, centres.astype(dtype), k))
 
 
 def test_sorted_rows_seldom_cause_a_second_search(monkeypatch):

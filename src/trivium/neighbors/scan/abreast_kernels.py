@@ -29,8 +29,8 @@ from trivium._runtime.lanes import (
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, lp_distance
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, Metric
-from trivium.neighbors.scan.definitions import lift_and_length
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.definitions import SURELY_ACUTE, lift_and_length
+from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.postings import Compressed
 
 #: Queries in a group, which are two registers of float64, and points in a tile.
@@ -173,9 +173,15 @@ def _add_up(term: int, tile: Doubles, group: Doubles, n_columns: int, totals: Do
 
 @helper
 def _measure_cosine(desk: _Desk, group: Doubles, n_columns: int) -> None:
-    """As `cosine_distance`."""
-    _add_up(signed(_PRODUCT), desk.tile, group, n_columns, desk.table)
-    if bits(load(desk.table, 0, _PAIRS) > 0.5):
+    """As `cosine_distance`. One of its two sums usually settles it, and the table's last values show which to try."""
+    were_acute = bits(load(desk.table, 0, _PAIRS) < 0.5) != 0
+    store(desk.table, 0, splat(1.0, _PAIRS))
+    if were_acute:
+        _add_up(signed(_SQUARE), desk.tile, group, n_columns, desk.second)
+    chords = load(desk.second, 0, _PAIRS)
+    if not were_acute or bits((chords == 0) | (chords > SURELY_ACUTE)):
+        _add_up(signed(_PRODUCT), desk.tile, group, n_columns, desk.table)
+    if not were_acute and bits(load(desk.table, 0, _PAIRS) > 0.5):
         _add_up(signed(_SQUARE), desk.tile, group, n_columns, desk.second)
     for at in range(0, _PAIRS, GROUP):
         cosines = load(desk.table, at, GROUP)

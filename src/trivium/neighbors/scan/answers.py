@@ -1,35 +1,40 @@
 """The answers that a block of queries gathers."""
 
-import math
-
 import numpy as np
 
 from trivium._inputs.arrays import Doubles
 from trivium.neighbors.index import Rows
-from trivium.neighbors.scan.heaps import VACANT, Pairs, keep_nearest, sort_heaps
+from trivium.neighbors.neighborhoods import flattened, sort_nearest_first
+from trivium.neighbors.scan.pairs import Pairs
+from trivium.neighbors.scan.reservoirs import empty_reservoirs, pour, thin_all
 from trivium.neighbors.scan.within_kernels import Inside, keep_inside, place_inside
 
 
 class Nearest:
-    """The k nearest points so far of a block of queries, kept in the arrays that the caller will get."""
+    """The k nearest points so far of a block of queries. `finish` leaves them in the caller's C-ordered arrays."""
 
     with_distances = True
 
     def __init__(self, distances: Doubles, rows: Rows) -> None:
         self.distances, self.rows, self.k = distances, rows, rows.shape[1]
-        #: No point beyond this is wanted. It is a view, which shrinks as the heaps improve.
-        self.radii = distances[:, 0]
         self.clear()
 
     def clear(self) -> None:
-        self.distances.fill(math.inf)
-        self.rows.fill(VACANT)
+        self._kept, self._is_finished = empty_reservoirs(len(self.rows), self.k), False
+        #: No point beyond this is wanted. It shrinks in place as points are added.
+        self.radii = self._kept.radii
 
     def add(self, pairs: Pairs, measured: Doubles) -> None:
-        keep_nearest(pairs, measured, self.distances, self.rows)
+        pour(pairs, measured, self.k, self._kept)
 
     def finish(self) -> None:
-        sort_heaps(self.distances, self.rows)
+        if self._is_finished:
+            return
+        thin_all(self.k, self._kept)
+        self.distances[:], self.rows[:] = self._kept.distances[:, : self.k], self._kept.rows[:, : self.k]
+        del self._kept
+        sort_nearest_first(flattened(self.distances, self.rows), 1)
+        self.radii, self._is_finished = self.distances[:, -1], True
 
 
 class Within:

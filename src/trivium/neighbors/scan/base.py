@@ -13,7 +13,7 @@ from trivium.neighbors.index import Neighborhoods, Rows
 from trivium.neighbors.metrics import HAVERSINE, Metric
 from trivium.neighbors.scan.abreast import Abreast
 from trivium.neighbors.scan.answers import Answers, Nearest, Within
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.pairs import Pairs
 
 #: The most neighbours that one block of queries keeps, which bounds its scratch when k is large.
 _MOST_SLOTS = 2**18
@@ -66,19 +66,20 @@ class Scan(ABC):
         self._check_columns(queries)
         n_queries = queries.shape[0]
         distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.intp)
-        if n_queries >= _LEAST_ABREAST and self._is_filtering_dearer(
+        if n_queries < _LEAST_ABREAST or not self._is_filtering_dearer(
             self._abreast.cost(n_queries, k), n_queries, k, for_nearest=True
         ):
-            self._abreast.find_nearest(queries, distances, rows, n_jobs)
-        else:
             self._filter_nearest(queries, distances, rows, n_jobs)
+        elif self._abreast.should_list(k):
+            block = self._abreast.block(n_queries, k, n_jobs)
+            _gather_nearest(queries, self._abreast.find_within, distances, rows, block, n_jobs)
+        else:
+            self._abreast.find_nearest(queries, distances, rows, n_jobs)
         return distances, rows
 
     def _filter_nearest(self, queries: Any, distances: Doubles, rows: Rows, n_jobs: int | None) -> None:
-        _check_values(queries)
-        k = rows.shape[1]
-        block = min(self._prepare(len(rows), k, n_jobs), max(1, _MOST_SLOTS // k))
-        _gather(queries, self._search, lambda part: Nearest(distances[part], rows[part]), block, n_jobs)
+        block = self._prepare(len(rows), rows.shape[1], n_jobs)
+        _gather_nearest(queries, self._search, distances, rows, block, n_jobs)
 
     def within(self, queries: Any, radii: Doubles, n_jobs: int | None, *, with_distances: bool) -> Neighborhoods:
         self._check_columns(queries)
@@ -125,6 +126,19 @@ class Scan(ABC):
 def _check_values(queries: Any) -> None:
     if not all_finite(queries if isinstance(queries, np.ndarray) else queries.data):
         require_finite(queries)
+
+
+def _gather_nearest(
+    queries: Any,
+    search: Callable[[Any, Nearest], Iterator[None]],
+    distances: Doubles,
+    rows: Rows,
+    block: int,
+    n_jobs: int | None,
+) -> None:
+    _check_values(queries)
+    block = min(block, max(1, _MOST_SLOTS // rows.shape[1]))
+    _gather(queries, search, lambda part: Nearest(distances[part], rows[part]), block, n_jobs)
 
 
 def _gather[Gathered: (Nearest, Within)](

@@ -13,6 +13,9 @@ from trivium._runtime.compile import helper
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, spatial_distance
 from trivium.neighbors.metrics import COSINE, HAMMING, Metric
 
+#: Unit vectors with a squared chord up to this have a cosine above ½, however it is rounded. Zero vectors aside.
+SURELY_ACUTE = 0.99
+
 
 @helper
 def _sum_of_squares(vector: Floats, lift: float) -> float:

@@ -7,14 +7,15 @@ import numpy as np
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.hints import keep_rolled, signed, unsigned
-from trivium._runtime.lanes import bits, load, lowest_bit
+from trivium._runtime.lanes import bits, lane, load, lowest_bit, splat
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, lp_distance
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, LP, Metric
 from trivium.neighbors.scan.definitions import cosine_distance, lift_and_length
 from trivium.neighbors.scan.estimate import LARGEST_FACTOR, PLAIN_POWERS, plain_total, sound_sums, squared_chord
-from trivium.neighbors.scan.heaps import VACANT, keep_if_nearer, sort_heap
-from trivium.neighbors.scan.measure import four_from, four_sums
+from trivium.neighbors.scan.heaps import keep_if_nearer, sort_heap
+from trivium.neighbors.scan.measure import SQUARE, TOGETHER, sums_from
+from trivium.neighbors.scan.pairs import VACANT
 from trivium.neighbors.scan.selection import WIDTH, above_k_least
 from trivium.neighbors.scan.space import Margin, Space
 
@@ -97,7 +98,7 @@ def search_directly(
     """
     p = 2.0 if other_p is None else other_p
     absent, k = distances[0, :0], rows.shape[1]
-    metric, sums = Metric(LP, p, absent, absent), (0.0, 0.0, 0.0, 0.0)
+    metric, sums = Metric(LP, p, absent, absent), splat(0.0, TOGETHER)
     for row in range(len(points), keys.shape[1]):
         keep_rolled()
         keys[0, row] = _PADDING
@@ -115,12 +116,13 @@ def search_directly(
             keep_rolled()
             found[slot], found_rows[slot] = math.inf, VACANT
         for at, row in enumerate(near):
-            if other_p is None and cosine is None and at % 4 == 0:
-                sums = four_sums(True, points, four_from(near, at), queries, (number, number, number, number))
+            if other_p is None and cosine is None and at % TOGETHER == 0:
+                sums = sums_from(at, signed(SQUARE), (points, distances, queries[number:], near, None))
+            total = lane(sums, at % TOGETHER)
             if cosine is not None:
                 distance = cosine_distance(points[row], 1.0, cosine[0][row, 1], cosine[1])
-            elif SMALLEST_SOUND_SUM <= sums[at % 4] < math.inf:
-                distance = math.sqrt(sums[at % 4])
+            elif SMALLEST_SOUND_SUM <= total < math.inf:
+                distance = math.sqrt(total)
             else:
                 distance = lp_distance(metric, points[row], 0, 1, query)
             keep_if_nearer(found, found_rows, distance, signed(row))

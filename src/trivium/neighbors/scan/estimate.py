@@ -25,7 +25,7 @@ from trivium._runtime.lanes import (
     splat,
 )
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.pairs import Pairs
 
 _SOUND_FLOAT32 = 2.0**-100, 2.0**126
 _LARGEST_SOUND = 2.0**900

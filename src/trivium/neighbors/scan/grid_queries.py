@@ -9,7 +9,7 @@ from trivium.neighbors.index import Rows
 from trivium.neighbors.scan.copies import rank_limit
 from trivium.neighbors.scan.encode import set_limits
 from trivium.neighbors.scan.grid import Grid
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.space import NO_LENGTHS
 from trivium.neighbors.scan.sums import CHUNK, GROUP
 from trivium.neighbors.scan.sweep import list_surveyed, survey, sweep

@@ -25,7 +25,8 @@ from trivium.neighbors.scan.answers import Answers, Nearest
 from trivium.neighbors.scan.base import Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
 from trivium.neighbors.scan.direct import can_search_directly, key_space, search_directly
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.grid import COARSE, FINE
+from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.passes import GridSearch
 from trivium.neighbors.scan.refine import Measurer, Refiner
 from trivium.neighbors.scan.space import Space
@@ -82,10 +83,14 @@ class ScanIndex(Scan):
         # Rounding blurs more, the more columns there are. For p = ∞, the grid's ball is also far larger than the cube.
         estimated = (10 + n_columns / 8) * (2 ** min(n_columns, 64) if self._metric.p == math.inf else 1)
         share_estimated = min(1, estimated / n_rows) if self._space.is_normed else 1
-        self._swept_cost = 700 + n_rows * (0.15 + n_columns / 120) + share_estimated * self._plain_cost
+        coarse_cost = n_rows * (0.15 + n_columns / 120) + share_estimated * self._plain_cost
+        fine_cost = n_rows * (0.2 + n_columns / 55) if self._space.is_normed and self._metric.p < math.inf else math.inf
+        self._resolution = FINE if n_columns <= 3 or (n_columns > 64 and fine_cost < coarse_cost) else COARSE
+        self._swept_cost = 500 + 3 * n_columns + min(coarse_cost, fine_cost)
         #: For each point that a query keeps, and so measures.
-        self._keeping_cost = 60 + n_columns * (0.35 if self._metric.sums_plainly else 1)
-        self._patience = 300_000 + n_rows * (30 + 1.5 * n_columns) if points.size >= LEAST_GRID_VALUES else math.inf
+        self._keeping_cost = 80 + n_columns * (0.35 if self._metric.sums_plainly else 0.7)
+        building = 200_000 + 400 * n_columns + n_rows * (30 + 1.5 * n_columns)
+        self._patience = building if points.size >= LEAST_GRID_VALUES else math.inf
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ScanIndex, (self._points, self._metric)  # the grid's layout depends on the processor
@@ -147,7 +152,7 @@ class ScanIndex(Scan):
         starts = np.arange(len(self._points) + 1) * (self._points[0].nbytes // 4)
         ranks = rank_copies(self._points, starts, len(self._points) + CHUNK, n_jobs)
         if self._space.is_normed:
-            self._grids = GridSearch(self._space, ranks, n_jobs)
+            self._grids = GridSearch(self._space, ranks, self._resolution, n_jobs)
         self._ranks = ranks
 
     def _prepare(self, n_queries: int, k: int, n_jobs: int | None) -> int:

@@ -1,7 +1,7 @@
 """The last stage of a dense scan: the float64 distance of each pair that is left.
 
-A definition adds its terms in order, so one pair alone would wait for every addition. For the usual metrics, four
-columns' terms are made together, and a few pairs are added up side by side.
+A definition adds its terms in order, so one pair alone would wait for every addition. For the usual metrics, a pair's
+terms are made four columns at a time. Those of four pairs are then transposed, so that each pair's sum has a lane.
 """
 
 import math
@@ -10,19 +10,24 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._runtime.compile import helper, kernel
-from trivium._runtime.hints import keep_rolled, signed
-from trivium._runtime.lanes import Lanes, absolute, convert, lane, load_first, prefetch
+from trivium._runtime.hints import keep_rolled, signed, unsigned
+from trivium._runtime.lanes import Lanes, absolute, bits, convert, join, lane, load_first, prefetch, splat, transposed
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, lp_root
 from trivium.neighbors.metrics import COSINE, LP, Metric
-from trivium.neighbors.scan.definitions import distance, from_angle, lift_and_length
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.definitions import SURELY_ACUTE, distance, from_angle, lift_and_length
+from trivium.neighbors.scan.pairs import Pairs
 
-type FourRows = tuple[int, int, int, int]
-type FourSums = tuple[float, float, float, float]
+#: Pairs that are measured together: two vectors' worth, so that one adds while the other waits.
+TOGETHER = 8
+
+#: What a column adds to a sum. The last two are for unit vectors.
+SQUARE, _GAP, _CHORD, _PRODUCT = range(4)
+
+#: The points, their lifts and lengths, the queries, and for each pair a point's row and a query's number.
+#: Without numbers, there is one query.
+type Sides = tuple[Floats, Doubles, Floats, Integers, Integers | None]
 #: The first column and the number of columns, up to four.
 type Step = tuple[int, int]
-#: A cosine and a squared chord.
-type Angle = tuple[float, float]
 
 
 @kernel
@@ -37,87 +42,98 @@ def _columns(vectors: Floats, row: int, step: Step) -> Lanes:
 
 
 @helper
-def _add_in_order(total: float, terms: Lanes) -> float:
-    return total + lane(terms, 0) + lane(terms, 1) + lane(terms, 2) + lane(terms, 3)
+def _query_of(numbers: Integers | None, pair: int) -> int:
+    return 0 if numbers is None else numbers[pair]
 
 
 @helper
-def _add_gaps(total: float, squared: bool, points: Floats, row: int, queries: Floats, number: int, step: Step) -> float:
-    gaps = absolute(_columns(points, row, step) - _columns(queries, number, step))
-    return _add_in_order(total, gaps * gaps if squared else gaps)
+def _terms(term: int, sides: Sides, pair: int, step: Step) -> Lanes:
+    """Pairs past the last repeat it."""
+    points, lengths, queries, rows, numbers = sides
+    at = unsigned(min(pair, len(rows) - 1))
+    row, number = signed(rows[at]), _query_of(numbers, at)
+    point, query = _columns(points, row, step), _columns(queries, number, step)
+    if term >= _CHORD:
+        point = point * lengths[unsigned(row), 0] / lengths[unsigned(row), 1]
+    gaps = point - query
+    return point * query if term == _PRODUCT else absolute(gaps) if term == _GAP else gaps * gaps
 
 
 @helper
-def _add_to_four(
-    sums: FourSums, squared: bool, points: Floats, rows: FourRows, queries: Floats, numbers: FourRows, step: Step
-) -> FourSums:
-    return (
-        _add_gaps(sums[0], squared, points, rows[0], queries, numbers[0], step),
-        _add_gaps(sums[1], squared, points, rows[1], queries, numbers[1], step),
-        _add_gaps(sums[2], squared, points, rows[2], queries, numbers[2], step),
-        _add_gaps(sums[3], squared, points, rows[3], queries, numbers[3], step),
+def _add_to_four(sums: Lanes, term: int, sides: Sides, pair: int, step: Step) -> Lanes:
+    a, b, c, d = transposed(
+        _terms(term, sides, pair, step),
+        _terms(term, sides, pair + 1, step),
+        _terms(term, sides, pair + 2, step),
+        _terms(term, sides, pair + 3, step),
     )
+    return sums + a + b + c + d
 
 
 @helper
-def four_sums(squared: bool, points: Floats, rows: FourRows, queries: Floats, numbers: FourRows) -> FourSums:
-    """The definition's sums for four pairs, with p = 2 or p = 1."""
-    sums, left = (0.0, 0.0, 0.0, 0.0), points.shape[1] % 4
-    for at in range(0, points.shape[1] - left, 4):
-        keep_rolled()
-        sums = _add_to_four(sums, squared, points, rows, queries, numbers, (at, signed(4)))
-    return _add_to_four(sums, squared, points, rows, queries, numbers, (points.shape[1] - left, left))
+def sums_from(first: int, term: int, sides: Sides) -> Lanes:
+    """The definition's sums for TOGETHER pairs."""
+    n_columns, low, high = sides[0].shape[1], splat(0.0, 4), splat(0.0, 4)
+    for at in range(0, n_columns & -4, 4):
+        step = at, signed(4)
+        low, high = _add_to_four(low, term, sides, first, step), _add_to_four(high, term, sides, first + 4, step)
+    if n_columns & 3:
+        step = n_columns & -4, n_columns & 3
+        low, high = _add_to_four(low, term, sides, first, step), _add_to_four(high, term, sides, first + 4, step)
+    return join(low, high)
+
+
+@helper(inline=False)
+def _any_sums_from(first: int, term: int, sides: Sides) -> Lanes:
+    """Each copy of `sums_from` is compiled with a constant term."""
+    if term == SQUARE:
+        return sums_from(first, signed(SQUARE), sides)
+    if term == _GAP:
+        return sums_from(first, signed(_GAP), sides)
+    return sums_from(first, signed(_CHORD), sides) if term == _CHORD else sums_from(first, signed(_PRODUCT), sides)
 
 
 @helper
-def four_from(items: Integers, at: int) -> FourRows:
-    """The last item is repeated if fewer than four are left."""
-    last = len(items) - 1
-    return items[at], items[min(at + 1, last)], items[min(at + 2, last)], items[min(at + 3, last)]
-
-
-@helper
-def _add_to_angle(sums: Angle, points: Floats, lengths: Doubles, queries: Doubles, pair: Pairs, step: Step) -> Angle:
-    number, row = pair[0], pair[1]
-    u, v = _columns(points, row, step) * lengths[row, 0] / lengths[row, 1], _columns(queries, number, step)
-    return _add_in_order(sums[0], u * v), _add_in_order(sums[1], (u - v) * (u - v))
-
-
-@helper
-def _measure_cosines(points: Floats, lengths: Doubles, queries: Doubles, pairs: Pairs, out: Doubles) -> None:
-    """As `cosine_distance`, for two pairs at a time."""
-    left = points.shape[1] % 4
-    for first in range(0, len(pairs), 2):
-        second, a, b = min(first + 1, len(pairs) - 1), (0.0, 0.0), (0.0, 0.0)
-        _prefetch_rows(points, pairs[first + 4 : first + 6])
-        for at in range(0, points.shape[1] - left, 4):
-            keep_rolled()
-            a = _add_to_angle(a, points, lengths, queries, pairs[first], (at, signed(4)))
-            b = _add_to_angle(b, points, lengths, queries, pairs[second], (at, signed(4)))
-        last = points.shape[1] - left, left
-        out[first] = from_angle(*_add_to_angle(a, points, lengths, queries, pairs[first], last))
-        out[second] = from_angle(*_add_to_angle(b, points, lengths, queries, pairs[second], last))
-
-
-@helper
-def _prefetch_rows(points: Floats, pairs: Pairs) -> None:
-    for row in pairs[:, 1]:
+def _prefetch_rows(points: Floats, rows: Integers) -> None:
+    for row in rows:
         for column in range(0, min(points.shape[1], 128), 8):
+            keep_rolled()
             prefetch(points, row * points.shape[1] + column)
+
+
+@helper
+def _measure_cosines(sides: Sides, out: Doubles) -> None:
+    """As `cosine_distance`. One of its two sums usually settles it, and the last pairs show which to try."""
+    were_acute = False
+    for first in range(0, len(out), TOGETHER):
+        _prefetch_rows(sides[0], sides[3][first + TOGETHER :][:TOGETHER])
+        cosines = chords = splat(1.0, TOGETHER)
+        if were_acute:
+            chords = _any_sums_from(first, signed(_CHORD), sides)
+        if bits((chords == 0) | (chords > SURELY_ACUTE)):
+            cosines = _any_sums_from(first, signed(_PRODUCT), sides)
+        if not were_acute and bits(cosines > 0.5):
+            chords = _any_sums_from(first, signed(_CHORD), sides)
+        were_acute = bits(cosines > 0.5) != 0
+        for at in range(min(TOGETHER, len(out) - first)):
+            keep_rolled()
+            out[first + at] = from_angle(lane(cosines, at), lane(chords, at))
 
 
 @kernel
 def measure(metric: Metric, points: Floats, lengths: Doubles, queries: Doubles, pairs: Pairs, out: Doubles) -> None:
+    sides = points, lengths, queries, pairs[:, 1], pairs[:, 0]
     if metric.kind == COSINE:
-        _measure_cosines(points, lengths, queries, pairs, out)
+        _measure_cosines(sides, out)
         return
-    is_plain, sums = metric.kind == LP and metric.p in (1, 2) and not len(metric.weights), (0.0, 0.0, 0.0, 0.0)
+    is_plain, sums = metric.kind == LP and metric.p in (1, 2) and not len(metric.weights), splat(0.0, TOGETHER)
     for at in range(len(pairs)):
-        if is_plain and at % 4 == 0:
-            _prefetch_rows(points, pairs[at + 4 : at + 8])
-            sums = four_sums(metric.p == 2, points, four_from(pairs[:, 1], at), queries, four_from(pairs[:, 0], at))
-        if SMALLEST_SOUND_SUM <= sums[at % 4] < math.inf:
-            out[at] = lp_root(metric, sums[at % 4])
+        if is_plain and at % TOGETHER == 0:
+            _prefetch_rows(points, pairs[at + TOGETHER :, 1][:TOGETHER])
+            sums = _any_sums_from(at, SQUARE if metric.p == 2 else _GAP, sides)
+        total = lane(sums, at % TOGETHER)
+        if SMALLEST_SOUND_SUM <= total < math.inf:
+            out[at] = lp_root(metric, total)
         else:
             query, row = pairs[at, 0], pairs[at, 1]
             out[at] = distance(metric, points[row], queries[query], lengths, row, points.shape[1])

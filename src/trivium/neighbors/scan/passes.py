@@ -12,7 +12,7 @@ from trivium._inputs.arrays import Floats
 from trivium.neighbors.metrics import COSINE
 from trivium.neighbors.scan.answers import Nearest, Within
 from trivium.neighbors.scan.copies import Ranks
-from trivium.neighbors.scan.grid import COARSE, FINE, Grid, scattered
+from trivium.neighbors.scan.grid import COARSE, Grid, Resolution, scattered
 from trivium.neighbors.scan.grid_queries import MOST_SURVEYED_CHUNKS, GridQueries
 from trivium.neighbors.scan.refine import Refiner
 from trivium.neighbors.scan.space import Space
@@ -34,9 +34,9 @@ _GROWTH = 0.4
 class GridSearch:
     """The grid of a space, and a fine one once searches have lost as much time without it as it takes to build."""
 
-    def __init__(self, space: Space, ranks: Ranks, n_jobs: int | None) -> None:
+    def __init__(self, space: Space, ranks: Ranks, resolution: Resolution, n_jobs: int | None) -> None:
         self._space, self._ranks = space, ranks
-        self._grid = Grid(space, ranks, COARSE if space.points.shape[1] > 3 else FINE, n_jobs)
+        self._grid = Grid(space, ranks, resolution, n_jobs)
         self._scattered = scattered(math.ceil(len(space.points) / CHUNK))
         self.fine_grid: Grid | None = None
         self._cycles_lost = 0.0
@@ -55,12 +55,14 @@ class GridSearch:
             queries = np.where(zero.reshape(-1, 1), 1, queries)
         guessing = len(queries) >= _LEAST_GUESSED_QUERIES
         search = yield from self._survey_and_sweep(self._grid, queries, answers, guessing=guessing)
+        answers.finish()
         if guessing and len(wrong := search.wrong_guesses()):
             again = Nearest(answers.distances[wrong], answers.rows[wrong])
             yield from self._survey_and_sweep(self._grid, queries[wrong], again, guessing=False)
+            again.finish()
             answers.distances[wrong], answers.rows[wrong] = again.distances, again.rows
         if zero is not None:
-            answers.distances[zero], answers.rows[zero] = 1, np.arange(answers.k)[::-1]
+            answers.distances[zero], answers.rows[zero] = 1, np.arange(answers.k)
 
     def _on_grid(self, grid: Grid, search: Refiner, *, guessing: bool) -> GridQueries:
         n_queries, n_columns = search.queries.shape
@@ -121,9 +123,9 @@ class GridSearch:
     ) -> Grid | None:
         """A fine grid, if it would repay itself where so large a share of the pairs passes this one in vain."""
         (n_queries, n_columns), n_rows = search.queries.shape, len(self._space.points)
-        usual = (
-            16 * search.k / max(chunks_seen * CHUNK, 1)
-        )  # while the cuts are young, any grid lets many pairs through
+        # While the cuts are young, any grid lets many pairs through.
+        n_seen = max(chunks_seen * CHUNK, 1)
+        usual = min(16, 1.5 * n_rows / n_seen) * search.k / n_seen
         estimate_cycles, extra_sweep_cycles = 25 + n_columns / 5, n_columns / 50
         saved = ((false_alarms - usual) * estimate_cycles - extra_sweep_cycles) * n_queries * chunks_left * CHUNK
         if grid.resolution is not COARSE or saved <= 0:

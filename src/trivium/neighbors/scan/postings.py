@@ -18,7 +18,8 @@ from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, Metric
 from trivium.neighbors.scan.copies import Ranks
 from trivium.neighbors.scan.definitions import distance, lift_and_length
-from trivium.neighbors.scan.heaps import VACANT, Pairs, replace_greatest
+from trivium.neighbors.scan.pairs import Pairs
+from trivium.neighbors.scan.selection import above_k_least_double
 
 #: Arrays with a value for each point are padded to a multiple of this.
 WIDTH = 8
@@ -106,6 +107,18 @@ def _is_untouched(overlap: float) -> bool:
     return overlap == 0 and math.copysign(1, overlap) < 0
 
 
+@helper(inline=False)
+def _keep_least(bounds: Doubles, k: int) -> float:
+    """Move to the front the k least bounds, with infinities after them, and return a number that they are within."""
+    cut, count = above_k_least_double(bounds, k), 0
+    for bound in bounds:
+        bounds[unsigned(count)] = bound
+        count += bound < cut
+    for slot in range(count, len(bounds)):
+        bounds[slot] = cut if slot < k else math.inf
+    return cut
+
+
 @kernel
 def list_candidates(
     metric: Metric,
@@ -116,8 +129,9 @@ def list_candidates(
     cuts: Doubles,
     with_distances: bool,
     exact_in: int,
+    k: int,
     first_query: int,
-    scratch: tuple[Doubles, Doubles, Doubles, Rows],
+    scratch: tuple[Doubles, Doubles, Doubles],
     out: tuple[Pairs, Doubles],
 ) -> tuple[int, int]:
     """List the pairs whose total may be within the query's cut, and among its k least if k is not 0.
@@ -128,8 +142,8 @@ def list_candidates(
     Returns the number of pairs and the query to go on from.
     """
     rows, values, totals, ranks, rank_limit = index
-    overlaps, lower_bounds, upper_bounds, held = scratch
-    (pairs, distances), k, count, work = out, len(held), 0, 0
+    overlaps, lower_bounds, upper_bounds = scratch
+    (pairs, distances), count, work = out, 0, 0
     for query in range(first_query, len(cuts)):
         if count + len(ranks) > len(pairs) or work > 2**22:
             return count, query
@@ -142,10 +156,10 @@ def list_candidates(
             )
             work += stop - start
         work += len(ranks)
-        for slot in range(k):
-            upper_bounds[slot], held[slot] = math.inf, VACANT
+        for slot in range(len(upper_bounds)):
+            upper_bounds[slot] = math.inf
 
-        own, cut, found, disjoint = _own_total(metric, queries, query), cuts[query], 0, 0
+        own, cut, found, disjoint, n_held = _own_total(metric, queries, query), cuts[query], 0, 0, 0
         for first in range(0, len(ranks), WIDTH):
             both = (splat(0.5, WIDTH) if metric.kind == COSINE else load(totals, first, WIDTH)) + own
             total = both - load(overlaps, first, WIDTH)
@@ -168,9 +182,12 @@ def list_candidates(
                 else:
                     distances[count + found] = _settled(metric, overlaps[row], values)
                 found += 1
-                if k and upper < min(upper_bounds[0], tolerance.largest):
-                    replace_greatest(upper_bounds, held, k, upper, row)
-                    cut = upper_bounds[0]
+                if k and upper < min(cut, tolerance.largest):
+                    upper_bounds[n_held], n_held = upper, n_held + 1
+                    if n_held == len(upper_bounds):
+                        cut, n_held = _keep_least(upper_bounds, k), k
+        if k and n_held >= k:
+            cut = min(cut, _keep_least(upper_bounds, k))
         listed = count
         for at in range(found):
             pairs[count, 0], pairs[count, 1], distances[count] = query, pairs[listed + at, 1], distances[listed + at]

@@ -10,12 +10,13 @@ from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE
 from trivium.neighbors.scan.answers import Answers
 from trivium.neighbors.scan.estimate import PLAIN_POWERS, shortlist
-from trivium.neighbors.scan.heaps import Pairs
-from trivium.neighbors.scan.held import MOST_HELD, hold_back, list_held, lower_guesses, no_keys
+from trivium.neighbors.scan.held import HeldInOrder
+from trivium.neighbors.scan.held_loosely import HeldLoosely
+from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.space import Space
 
-#: Holding a point takes time in proportion to k. It pays up to this k, and one more for every three columns.
-_LEAST_HELD = 128
+#: Keeping the held points in order takes time in proportion to k.
+_MOST_IN_ORDER = 40
 
 
 class Measurer:
@@ -55,8 +56,8 @@ class Refiner(Measurer):
         self._margin = space.margin(self._probes.dtype)
         #: A point whose straight distance is beyond its query's cut is not wanted.
         self.cuts: Doubles = np.full(len(queries), math.inf) if answers.k else space.cuts(answers.radii, self._margin)
-        self._n_held = self.k if self.k <= min(_LEAST_HELD + queries.shape[1] // 3, MOST_HELD) else 0
-        self._keys = no_keys(len(queries), self._n_held)
+        holder = HeldInOrder if self.k <= _MOST_IN_ORDER else HeldLoosely
+        self._held = holder(len(queries), self.k, space.row_mask, self._margin)
         self._guesses = np.full(len(queries), math.inf)
         #: How many of the pairs offered so far their estimates did not rule out.
         self.confirmed = 0
@@ -68,29 +69,27 @@ class Refiner(Measurer):
         """
         expected = (self.k - 1) * share
         rank = math.ceil(expected + 2.5 * math.sqrt(expected * (1 - share)) + 1)
-        if rank < self._n_held:
-            lower_guesses(rank, self._space.row_mask, self._margin, self._keys, np.full(4096, -1), self._guesses)
+        if rank < self.k:
+            self._held.lower_guesses(rank, self._guesses)
         return np.minimum(self._guesses, self.cuts)
 
     def wrong_guesses(self) -> Rows:
-        """After `finish`, the queries whose guesses may have hidden a neighbour."""
+        """Once the answers are finished, the queries whose guesses may have hidden a neighbour."""
         return np.flatnonzero(self._space.cuts(self._answers.radii, self._margin) > self._guesses)
 
     def offer(self, pairs: Pairs) -> None:
         space, margin, cuts, estimates = self._space, self._margin, self.cuts, np.empty(len(pairs))
-        kept = near = shortlist(self._norm, space.points, space.lengths, self._probes, cuts, pairs, estimates)
-        self.confirmed += near
-        if self._n_held:
-            kept = hold_back(self._n_held, space.row_mask, margin, pairs[:near], estimates, cuts, self._keys)
-        if kept:
-            self._measure(pairs[:kept])
-        if kept and self.k:  # where nothing is held, as at extreme magnitudes, only this lowers the cuts
+        near = pairs[: shortlist(self._norm, space.points, space.lengths, self._probes, cuts, pairs, estimates)]
+        self.confirmed += len(near)
+        due = self._held.hold_back(near, estimates, cuts) if self.k else near
+        if len(due):
+            self._measure(due)
+        if len(due) and self.k:  # where nothing is held, as at extreme magnitudes, only this lowers the cuts
             np.minimum(cuts, space.cuts(self._answers.radii, margin), out=cuts)
 
     def finish(self) -> Iterator[None]:
         """Measure the points that were held back."""
-        pairs = np.empty((len(self._keys) * self._n_held, 2), np.intp)
-        pairs = pairs[: list_held(self._n_held, self._space.row_mask, self._keys, pairs)]
+        pairs = self._held.release(self.cuts) if self.k else np.empty((0, 2), np.intp)
         for start in range(0, len(pairs), self.batch):
             self._measure(pairs[start : start + self.batch])
             yield

@@ -13,8 +13,8 @@ from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, HAVERSINE, Metric
 from trivium.neighbors.scan.estimate import PLAIN_POWERS, POWER_ERROR
-from trivium.neighbors.scan.heaps import Pairs
 from trivium.neighbors.scan.measure import measure, measure_lengths
+from trivium.neighbors.scan.pairs import Pairs
 
 NO_LENGTHS: Doubles = frozen(np.empty((0, 2)))
 

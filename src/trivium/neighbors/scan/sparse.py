@@ -17,7 +17,7 @@ from trivium.neighbors.scan.abreast import Abreast
 from trivium.neighbors.scan.answers import Answers
 from trivium.neighbors.scan.base import Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.postings import (
     WIDTH,
     Compressed,
@@ -28,6 +28,7 @@ from trivium.neighbors.scan.postings import (
     measure_lengths,
     own_totals,
 )
+from trivium.neighbors.scan.reservoirs import room_for
 from trivium.neighbors.scan.space import NO_LENGTHS, has_bounds
 from trivium.neighbors.scan.sweep import every_pair
 
@@ -139,10 +140,10 @@ class _Filter:
         index = self._postings.rows, self._postings.values, self._totals, self._ranks, rank_limit(k)
         search = metric, tolerance, index, queries, self._postings.spans(queries.places), cuts, answers.with_distances
         exact_in = self._n_columns if is_exact else 0
-        scratch = np.empty(n_rows), np.empty(n_rows), np.empty(k), np.empty(k, np.intp)
+        scratch = np.empty(n_rows), np.empty(n_rows), np.empty(room_for(k))
         pairs, distances, query = np.empty((n_rows + 2**14, 2), np.intp), np.empty(n_rows + 2**14), 0
         while query < len(cuts):
-            count, query = list_candidates(*search, exact_in, query, scratch, (pairs, distances))
+            count, query = list_candidates(*search, exact_in, k, query, scratch, (pairs, distances))
             yield pairs[:count], distances[:count]
 
 

@@ -14,7 +14,7 @@ from trivium._runtime.hints import keep_rolled, unsigned
 from trivium._runtime.lanes import bits, load, lowest_bit, minimum, select, store
 from trivium.neighbors.index import Rows
 from trivium.neighbors.scan.copies import Ranks
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.selection import above_k_least
 from trivium.neighbors.scan.sums import CHUNK, GROUP, add_up
 

@@ -11,7 +11,7 @@ import numpy as np
 from trivium._inputs.arrays import Integers
 from trivium._runtime.compile import kernel
 from trivium._runtime.hints import unsigned
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.pairs import Pairs
 
 #: About 5 MB for a full block of queries.
 _ROOM_PER_QUERY = 384

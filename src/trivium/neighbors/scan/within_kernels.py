@@ -7,7 +7,7 @@ from trivium._inputs.arrays import Doubles
 from trivium._runtime.compile import kernel
 from trivium._runtime.hints import unsigned
 from trivium.neighbors.index import Rows
-from trivium.neighbors.scan.heaps import Pairs
+from trivium.neighbors.scan.pairs import Pairs
 
 #: `row << 16 | query` for each pair, and the distances, or none if they are not wanted.
 type Inside = tuple[NDArray[np.int64], Doubles]
