@@ -151,7 +151,7 @@ def kd_tree(draw: Draw) -> tuple[str, Race]:
     n_queries, threads = draw.size(1, min(1e6, _MOST_PRODUCTS / per_query)), threads_allowed()
     X, queries = draw.table(rows, columns, form), draw.table(n_queries, columns, form)
     if call == "build":
-        return f"KDTree, {rows:,} × {columns} {form}", tree.build_race(X)
+        return f"KDTree, {rows:,} × {columns} {form}", tree.build_race(X, threads)
     ours, title = trivium.KDTree(X), f"KDTree.{call} of {n_queries:,}, {rows:,} × {columns} {form}, k = {k}"
     if call == "query":
         peers = tree.query_peers(X, queries, k, threads)

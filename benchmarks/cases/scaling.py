@@ -83,9 +83,15 @@ def fit_peak(name, dtype):
     return Footprint(lambda: fit(X, y), X.nbytes / 4)
 
 
+# Left alone, glibc lends a repeated small build the same pages, while those of a large one must be cleared each time.
+FRESH = (("MALLOC_MMAP_THRESHOLD_", str(2**17)),)
+
 INDEXES, LEARNERS = list(FITS)[:2], list(FITS)[2:]
 CASES = [
     *(Case(f"Fit on 2M rows: {name}", functools.partial(growth, name), 10 / 13) for name in FITS),
+    Case(
+        "Fit on 2M rows: KDTree, both sizes in fresh memory", functools.partial(growth, INDEXES[0]), 10 / 13, 2, FRESH
+    ),
     Case("Query on two threads: tree, 500k × 3", functools.partial(threads, "kd_tree", 3, 500_000), 1.7),
     Case("Query on two threads: scan, 500k × 32", functools.partial(threads, "brute", 32, 2000), 1.7),
     *(

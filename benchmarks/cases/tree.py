@@ -97,16 +97,20 @@ def query(name, points, queries, k, target, threads=1):
     return Case(f"Query, {name}, k = {k}", prepare, target, threads)
 
 
-def build_race(x):
+def build_race(x, threads=1):
     peers = {
         "pykdtree": lambda: lambda: pykdtree(x),
         "SciPy": lambda: lambda: spatial.KDTree(x, balanced_tree=False, compact_nodes=False),
     }
-    return Race(lambda: KDTree(x), peers, lambda a, b: same_distances(a.query(x[:99] + 1)[0], b.query(x[:99] + 1)[0]))
+    return Race(
+        lambda: KDTree(x, workers=threads),
+        peers,
+        lambda a, b: same_distances(a.query(x[:99] + 1)[0], b.query(x[:99] + 1)[0]),
+    )
 
 
-def build(name, points, target):
-    return Case(f"Build, {name}", lambda: build_race(points()), target, threads=1)
+def build(name, points, target, threads=1):
+    return Case(f"Build, {name}", lambda: build_race(points(), threads), target, threads)
 
 
 def like_scipy(name, call, check, target=2, with_napf=None, **options):
@@ -253,4 +257,5 @@ CASES = [
     Case("1,000 rounds of 1,000 inserts and queries (peer: rebuilt, every 50th round timed)", growing, 20, threads=1),
     Case("Query after 800 edits, k = 10", edited, 0.5, threads=1),
     query("1M × 3, 200k queries", million, lambda: uniform(200_000, 3, 1), 10, 3, threads=2),
+    build("1M × 3", million, 3, threads=2),
 ]

@@ -55,12 +55,12 @@ def build_index(points: Any, measure: Measure, hints: Hints) -> Index:
     if hints.algorithm == "brute" or not metric.suits_tree:
         return ScanIndex(points, metric, hints.n_jobs)
     if hints.algorithm != "auto":
-        return TreeIndex(points, metric)
+        return TreeIndex(points, metric, n_jobs=hints.n_jobs)
     hints = hints._replace(k=min(hints.k, len(points)))
     must_win = _tree_must_win(points, metric, hints.k)
     is_small = len(points) < _FEW_ROWS or (points.size <= _FEW_VALUES and not must_win)
     if must_win and not (is_small and ScanAtFirst.allowance > 0):
-        return TreeIndex(points, metric)
+        return TreeIndex(points, metric, n_jobs=hints.n_jobs)
     return ScanAtFirst(points, metric, hints, is_small)
 
 
@@ -70,7 +70,7 @@ def _faster_tree(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | No
     Trees of ever larger samples are tried, so data that no tree can prune is found out before the full one is built.
     """
     if _tree_must_win(points, metric, hints.k):
-        return TreeIndex(points, metric)
+        return TreeIndex(points, metric, n_jobs=hints.n_jobs)
     rng, to_beat = np.random.default_rng(0), _TREE_FAVOUR * scan_cost(points, metric, hints.k)
     n_probes = max(_FEWEST_PROBES, min(len(points) // _ROWS_PER_PROBE, _MOST_PROBES))
 
@@ -81,7 +81,10 @@ def _faster_tree(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | No
         sample = kernel_floats(points[rng.choice(len(points), size + n_probes, replace=False)])
         if _LEAST_GROWTH * cost(TreeIndex(sample[n_probes:], metric), sample[:n_probes], hints.k) > to_beat:
             return None
-    tree, probes = TreeIndex(points, metric), kernel_floats(points[rng.integers(len(points), size=n_probes)])
+    tree, probes = (
+        TreeIndex(points, metric, n_jobs=hints.n_jobs),
+        kernel_floats(points[rng.integers(len(points), size=n_probes)]),
+    )
     # One more, as each probe finds itself.
     return tree if cost(tree, probes, min(hints.k + 1, len(points))) < to_beat else None
 

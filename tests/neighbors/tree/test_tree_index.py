@@ -17,6 +17,7 @@ from trivium.neighbors.tree.between import count_pairs
 from trivium.neighbors.tree.forest import Forest
 from trivium.neighbors.tree.index import TreeIndex, embedded_queries
 from trivium.neighbors.tree.layout import COUNT
+from trivium.neighbors.tree.ordering import plan_for
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(size=size),
@@ -149,6 +150,19 @@ def test_copies_are_set_apart_in_a_few_cuts(n_columns):
     counts = index._forest.trees[0].tree.children[:, COUNT]
     assert np.count_nonzero(counts >= 49_700) <= 3
     assert index.nearest(points[-1:], 2, 1)[1].tolist() == [[300, 301]]
+
+
+@pytest.mark.parametrize("n_columns", [3, 13])
+@pytest.mark.parametrize("shape", ["normal", "grid", "mostly one point"])
+def test_threads_build_the_same_tree(shape, n_columns):
+    points = kernel_floats(SHAPES[shape](np.random.default_rng(0), (200_001, n_columns)))
+    one, several = (Forest(points, n_jobs=n_jobs) for n_jobs in (1, 5))
+    for ours, expected in zip(several.trees[0].tree, one.trees[0].tree, strict=True):
+        np.testing.assert_array_equal(ours, expected)
+    np.testing.assert_array_equal(several.by_row(), points)
+    queries = kernel_floats(points[::1000] + 0.01)
+    homes = [plan_for(forest.trees[0].cuts, queries, 1) for forest in (one, several)]
+    np.testing.assert_array_equal(*homes)
 
 
 @pytest.mark.parametrize("widest", [1.5, 7])

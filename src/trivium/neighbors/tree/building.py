@@ -1,68 +1,124 @@
 """From points to a tree."""
 
-from typing import cast
+from typing import NamedTuple
 
 import numpy as np
 
-from trivium._inputs.arrays import Floats, Integers, require_finite
+from trivium._inputs.arrays import Doubles, Floats, Integers, require_finite
+from trivium._runtime.threads import map_blocks, thread_count
 from trivium.neighbors.tree.boxing import fit_boxes, gather_nodes
-from trivium.neighbors.tree.cutting import IN_COLUMNS, IN_ROWS, STEP, VALUES_PER_CALL, cut_parts, transpose
-from trivium.neighbors.tree.layout import ABSENT, AXIS, FAN, LEAF, Cuts, Int32s, Links, Tree
+from trivium.neighbors.tree.cutting import IN_COLUMNS, IN_ROWS, STEP, cut_parts
+from trivium.neighbors.tree.layout import ABSENT, AXIS, FAN, LEAF, LEFT, Cuts, Int32s, Links, Tree
+from trivium.neighbors.tree.transposing import STRIP, transpose
 
 #: With more columns than this, cutting moves the points' order instead of the points.
 _MOST_MOVED = 12
 
+_COPIED_AT_ONCE = 2**19
+#: Fewer points than this do not repay a thread.
+_LEAST_SHARED = 2**14
 
-def build_tree(points: Floats, rows: Integers, leaf_size: int) -> tuple[Tree, Cuts, int, float]:
-    """The tree, its cuts, its number of levels and the longest side of its box. `rows` names the points."""
+
+class _Parts(NamedTuple):
+    """A binary tree. `links` and `values` are as in `Cuts`, and `spans` has each part's first slot and count."""
+
+    links: Links
+    values: Doubles
+    spans: Links
+
+
+def build_tree(
+    points: Floats, rows: Integers | None, leaf_size: int, n_jobs: int | None
+) -> tuple[Tree, Cuts, int, float]:
+    """The tree, its cuts, its number of levels and the longest side of its box.
+
+    `rows` names the points, or is None if they count from 0. The threads do not change the tree.
+    """
     n_points, n_columns = points.shape
-    slot_rows = np.empty(n_points + LEAF, np.int32)
-    slot_rows[:n_points], slot_rows[n_points:] = rows, ABSENT
+    slot_rows = np.arange(n_points + LEAF, dtype=np.int32)
     if n_columns <= _MOST_MOVED:
-        columns = _columns(points, None)
-        cuts, spans = _cut(columns, None, slot_rows, leaf_size)
+        if rows is not None:
+            slot_rows[:n_points] = rows
+        columns = _columns(points, None, n_jobs)
+        links, values, spans = _cut(columns, None, slot_rows, leaf_size, n_jobs)
     else:
-        order = np.arange(len(slot_rows), dtype=np.int32)
-        order[n_points:] = 0  # read, and not used
-        cuts, spans = _cut(points, order, order, leaf_size)
-        columns, slot_rows[:n_points] = _columns(points, order), rows[order[:n_points]]
+        slot_rows[n_points:] = 0  # read, and not used
+        links, values, spans = _cut(points, slot_rows, slot_rows, leaf_size, n_jobs)
+        columns = _columns(points, slot_rows, n_jobs)
+        if rows is not None:
+            slot_rows[:n_points] = rows[slot_rows[:n_points]]
+    slot_rows[n_points:] = ABSENT
 
     most_nodes = len(spans) // 2 + 1
     children, parents = np.zeros((most_nodes * FAN, 3), np.uint32), np.zeros(most_nodes, np.uint32)
     scratch = np.empty((5, len(spans) + FAN), np.uint32)
-    n_nodes, n_levels, largest_leaf = gather_nodes(cuts.links, spans, children, parents, scratch)
+    n_nodes, n_levels, largest_leaf = gather_nodes(links, spans, children, parents, scratch)
     if largest_leaf > LEAF:
-        _order_copies(slot_rows, spans[(cuts.values == np.inf) & (spans[:, 1] > LEAF)])
+        _order_copies(slot_rows, spans[(values == np.inf) & (spans[:, 1] > LEAF)])
     boxes = np.empty((n_nodes, n_columns, 2, FAN), points.dtype)
-    tree = Tree(columns, slot_rows, boxes, children[: n_nodes * FAN].copy(), parents[:n_nodes].copy())
-    return tree, cuts, n_levels, fit_boxes(tree)
+    _resize(n_nodes * FAN, children)
+    _resize(n_nodes, parents)
+    tree = Tree(columns, slot_rows, boxes, children, parents)
+    return tree, Cuts(links, values), n_levels, fit_boxes(tree)
 
 
-def _columns(points: Floats, order: Int32s | None) -> Floats:
+def _columns(points: Floats, order: Int32s | None, n_jobs: int | None) -> Floats:
     n_points, n_columns = points.shape
-    columns, block = np.empty((n_columns, n_points + LEAF), points.dtype), max(1, VALUES_PER_CALL // n_columns)
-    for start in range(0, n_points + 1, block):
-        if not transpose(points, order, start, min(start + block, n_points), columns):
-            require_finite(points)
+    columns = np.empty((n_columns, n_points + LEAF), points.dtype)
+
+    def copy(start: int, stop: int) -> bool:
+        return transpose(points, order, start, min(stop, n_points), columns)
+
+    # One more than there are, as even an empty tree has its padding.
+    if not all(map_blocks(copy, n_points + 1, STRIP * (1 + _COPIED_AT_ONCE // (STRIP * n_columns)), n_jobs)):
+        require_finite(points)
     return columns
 
 
-def _cut(source: Floats, order: Int32s | None, rows: Int32s, leaf_size: int) -> tuple[Cuts, Links]:
-    n_slots, n_points = len(rows), len(rows) - LEAF
-    room = 4 * n_points // leaf_size + 3
-    links, values = np.empty((room, 3), np.uint32), np.empty(room)
-    spans, pending = np.zeros((room, 2), np.uint32), np.zeros(room, np.uint32)
-    spans[0, 1], links[0, AXIS] = n_points, 0
-    n_parts = n_pending = 1
-    scratch = np.empty(n_slots // STEP, np.uint8), np.empty(n_slots, np.int32)
+def _cut(source: Floats, order: Int32s | None, rows: Int32s, leaf_size: int, n_jobs: int | None) -> _Parts:
     width, moved = (IN_COLUMNS, source) if order is None else (IN_ROWS, np.empty((0, 0), source.dtype))
-    while n_pending:
-        if n_parts + 2 > len(spans):
-            links, values, spans, pending = _doubled(links), _doubled(values), _doubled(spans), _doubled(pending)
-        n_parts, n_pending = cut_parts(
-            source, order, width, moved, rows, leaf_size, links, values, spans, n_parts, pending, n_pending, scratch
-        )
-    return Cuts(links[:n_parts].copy(), values[:n_parts].copy()), spans[:n_parts]
+
+    def cut(start: int, count: int, last_axis: int, largest: int) -> _Parts:
+        """Until no part has more than `largest` points, unless they are copies of one."""
+        room = 4 * count // largest + 3
+        links, values = np.empty((room, 3), np.uint32), np.empty(room)
+        spans, pending = np.empty((room, 2), np.uint32), np.empty(room, np.uint32)
+        spans[0, 0], spans[0, 1], links[0, AXIS], pending[0] = start, count, last_axis, 0
+        n_parts = n_pending = 1
+        scratch = np.empty(count // STEP + 1, np.uint8), np.empty(count + STEP, np.int32)
+        while n_pending:
+            if n_parts + 2 > len(spans):
+                _resize(2 * len(spans), links, values, spans, pending)
+            n_parts, n_pending = cut_parts(
+                source, order, width, moved, rows, largest, links, values, spans, n_parts, pending, n_pending, scratch
+            )
+        _resize(n_parts, links, values, spans)
+        return _Parts(links, values, spans)
+
+    n_points = len(rows) - LEAF
+    if n_points < 2 * _LEAST_SHARED or (n_threads := thread_count(n_jobs)) == 1:
+        return cut(0, n_points, 0, leaf_size)
+    top = cut(0, n_points, 0, max(_LEAST_SHARED, n_points // n_threads * 5 // 4))
+    ends = np.flatnonzero(top.values == np.inf)
+
+    def cut_end(number: int, _: int) -> _Parts:
+        (start, count), axis = top.spans[ends[number]].tolist(), top.links[ends[number], AXIS]
+        return cut(start, count, axis, leaf_size)
+
+    return _grafted(top, ends, map_blocks(cut_end, len(ends), 1, n_jobs))
+
+
+def _grafted(top: _Parts, ends: Integers, subtrees: list[_Parts]) -> _Parts:
+    """One tree, in which each subtree's first part takes the place of a leaf of `top`, and the others follow."""
+    n_parts = len(top.links)
+    for end, (links, values, _) in zip(ends, subtrees, strict=True):
+        links[:, LEFT] += n_parts - 1
+        if len(links) > 1:
+            top.links[end], top.values[end] = links[0], values[0]
+        n_parts += len(links) - 1
+    return _Parts(
+        *(np.concatenate([own, *(each[1:] for each in rest)]) for own, *rest in zip(top, *subtrees, strict=True))
+    )
 
 
 def _order_copies(rows: Int32s, leaves: Links) -> None:
@@ -71,5 +127,7 @@ def _order_copies(rows: Int32s, leaves: Links) -> None:
         rows[start : start + count].sort()
 
 
-def _doubled[Array: np.ndarray](full: Array) -> Array:
-    return cast(Array, np.concatenate([full, full]))
+def _resize(length: int, *arrays: np.ndarray) -> None:
+    """In place, which spares a copy. They have no views."""
+    for array in arrays:
+        array.resize((length, *array.shape[1:]), refcheck=False)

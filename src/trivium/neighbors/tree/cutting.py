@@ -19,32 +19,12 @@ from trivium.neighbors.tree.layout import AXIS, LEFT, Int32s, Links
 
 #: Slots compared with a cut at once. Their answers are the bits of one byte.
 STEP = 8
-VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
+_VALUES_PER_CALL = 50_000_000  # so that Ctrl-C is seen
 _GOLDEN = 0x9E3779B9  # 2³² over the golden ratio, whose multiples scatter evenly
 
 #: As many items as a slot has coordinates that are read at once. A tuple's length is known when compiling.
 type Width = tuple[int, ...]
 IN_COLUMNS, IN_ROWS = (0,), (0,) * 8
-
-
-@kernel
-def transpose(points: Floats, order: Int32s | None, start: int, stop: int, columns: Floats) -> bool:
-    """Fill some slots, and say whether their points are finite. Slots beyond the last get zeros."""
-    finite = True
-    for first in range(start, stop, 64):
-        for column in range(points.shape[1]):
-            if order is not None and column % 8 == 0:  # the processor cannot foresee the next rows
-                for slot in range(unsigned(first + 64), unsigned(min(first + 128, stop))):
-                    lanes.prefetch(points, order[slot] * points.shape[1] + column)
-            for slot in range(unsigned(first), unsigned(min(first + 64, stop))):
-                value = points[slot if order is None else unsigned(order[slot]), column]
-                columns[column, slot] = value
-                finite &= abs(value) < math.inf
-    for column in range(len(columns)):
-        for slot in range(len(points), columns.shape[1]):
-            keep_rolled()
-            columns[column, slot] = 0
-    return finite
 
 
 @helper
@@ -150,12 +130,20 @@ def _list_strays(goes_left: NDArray[np.uint8], count: int, n_left: int, strays: 
 
 
 @helper
-def _swap_strays(values: np.ndarray, strays: Int32s, n_pairs: int) -> None:
+def _swap(values: np.ndarray, a: int, b: int) -> None:
+    values[a], values[b] = values[b], values[a]
+
+
+@helper
+def _swap_strays(moved: Floats, rows: Int32s, start: int, strays: Int32s, n_pairs: int) -> None:
     """The strays ascend, so the first half of them lie on the left and the second half on the right."""
     for pair in range(unsigned(n_pairs)):
         keep_rolled()
-        a, b = np.uint32(strays[pair]), np.uint32(strays[unsigned(n_pairs) + pair])
-        values[a], values[b] = values[b], values[a]
+        a, b = unsigned(start + strays[pair]), unsigned(start + strays[unsigned(n_pairs) + pair])
+        _swap(rows, a, b)
+        for column in range(len(moved)):
+            keep_rolled()
+            _swap(moved[column], a, b)
 
 
 @kernel
@@ -181,13 +169,13 @@ def cut_parts(
     Returns the new numbers of parts and of pending ones.
     """
     goes_left, strays = scratch
-    budget = VALUES_PER_CALL
+    budget = _VALUES_PER_CALL
     while n_pending and n_parts + 2 <= len(spans) and budget > 0:
         n_pending -= 1
         part = pending[n_pending]
         start, count = signed(spans[part, 0]), signed(spans[part, 1])
         last_axis = signed(links[part, AXIS])  # a pending part has its parent's
-        links[part, AXIS], links[part, LEFT], values[part] = 0, part, math.inf
+        links[part, LEFT], values[part] = part, math.inf
         if count <= leaf_size:
             continue
         budget -= count * _n_columns(source, order)
@@ -199,10 +187,7 @@ def cut_parts(
             if n_left == 0:
                 continue  # copies of one point make one leaf, however many they are
 
-        n_pairs = _list_strays(goes_left, count, n_left, strays)
-        for column in range(len(moved)):
-            _swap_strays(moved[column, start:], strays, n_pairs)
-        _swap_strays(rows[start:], strays, n_pairs)
+        _swap_strays(moved, rows, start, strays, _list_strays(goes_left, count, n_left, strays))
         links[part, AXIS], links[part, LEFT], values[part] = axis, n_parts, value
         links[n_parts, AXIS] = links[n_parts + 1, AXIS] = axis
         spans[n_parts, 0], spans[n_parts, 1] = start, n_left

@@ -33,13 +33,18 @@ class Forest:
     """Points and queries are as `Searcher` takes them. Searches may overlap one another, but not an edit."""
 
     def __init__(
-        self, points: Floats, leaf_size: int = LEAF, rows: Integers | None = None, n_rows: int | None = None
+        self,
+        points: Floats,
+        leaf_size: int = LEAF,
+        rows: Integers | None = None,
+        n_rows: int | None = None,
+        n_jobs: int | None = 1,
     ) -> None:
         #: Rows given out so far, deleted ones included.
         self.n_rows = len(points) if n_rows is None else n_rows
         _check_room(self.n_rows)
         self._leaf_size = leaf_size
-        self.trees = [Searcher(points, np.arange(len(points), dtype=np.int32) if rows is None else rows, leaf_size)]
+        self.trees = [Searcher(points, rows, leaf_size, n_jobs)]
         self._extra_searches = 0
 
     def __len__(self) -> int:

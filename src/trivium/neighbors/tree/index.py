@@ -33,9 +33,9 @@ def _is_recoverable(points: Floats, metric: Metric) -> NDArray[np.bool_]:
 
 
 class TreeIndex:
-    def __init__(self, points: Floats, metric: Metric, leaf_size: int = LEAF) -> None:
+    def __init__(self, points: Floats, metric: Metric, leaf_size: int = LEAF, n_jobs: int | None = 1) -> None:
         embedded = embedded_points(points, metric)
-        self._metric, self._forest = metric, Forest(embedded, min(leaf_size, LEAF))
+        self._metric, self._forest = metric, Forest(embedded, min(leaf_size, LEAF), n_jobs=n_jobs)
         # Only the points that the tree cannot give back are held a second time.
         self._is_held = None if embedded is points else ~_is_recoverable(points, metric)
         self._held = points[:0].copy() if self._is_held is None else points[self._is_held]

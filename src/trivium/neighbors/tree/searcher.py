@@ -56,8 +56,8 @@ class Searcher:
 
     _coarse, _n_unsifted = NO_COPY, 0
 
-    def __init__(self, points: Floats, rows: Integers, leaf_size: int) -> None:
-        self.tree, self.cuts, self._n_levels, self._extent = build_tree(points, rows, leaf_size)
+    def __init__(self, points: Floats, rows: Integers | None, leaf_size: int, n_jobs: int | None = 1) -> None:
+        self.tree, self.cuts, self._n_levels, self._extent = build_tree(points, rows, leaf_size, n_jobs)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_directory", "_coarse")}
