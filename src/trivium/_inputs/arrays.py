@@ -1,6 +1,7 @@
 """Numeric arrays as kernels want them. Nothing here imports scikit-learn, so `KDTree` need not."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,16 @@ def kernel_doubles(array: np.ndarray) -> Doubles:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> np.ndarray:
     """Zeros that start on a cache line. A load that straddles two lines costs twice as much."""
+    return _aligned(np.zeros, shape, dtype)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: type[np.generic]) -> np.ndarray:
+    return _aligned(np.empty, shape, dtype)
+
+
+def _aligned(allocate: Callable[..., np.ndarray], shape: tuple[int, ...], dtype: type[np.generic]) -> np.ndarray:
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
+    memory = allocate(size + 64, np.uint8)
     return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -116,11 +117,10 @@ def cut_files(
     """The pieces of all the files, in order. Pipes and gzipped files are unpacked into `scratch` first."""
     pieces: list[Piece] = []
     known, is_one_of_many = tuple(known_names), len(files) > 1
-    for at, file in enumerate(files):
-        name, folder = source_name(file), scratch / str(at)
-        folder.mkdir()
+    for file in files:
+        name = source_name(file)
         with errors_of(name):
-            path = plain_file(file, folder).absolute()
+            path = plain_file(file, lambda: Path(tempfile.mkdtemp(dir=scratch))).absolute()
             kind, size = find_format(path, options), path.stat().st_size
             parts: list[tuple[WholeFile | TextRows | ParquetRows, int]] = [(WholeFile(path, options, known), size)]
             with read_as(kind):

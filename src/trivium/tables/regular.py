@@ -3,20 +3,31 @@
 Polars is four times as fast as DuckDB, but would pad a short row and misread an odd quote. So a check comes first.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
+from trivium._runtime.threads import map_blocks
 from trivium.tables.cells import PADDING
 
 _LONGEST_STRING = 2**30  # well inside what one cell of Polars holds
+_WORTH_A_THREAD = 2**18  # bytes
 
 
 def regular_cells(body: bytes, separator: str, quote: str, width: int) -> tuple[pl.DataFrame, bool] | None:
     """The cells after the first line, which is empty, and whether they may need cleaning; None if it is not regular."""
     quote = quote if quote.encode() in body else ""
-    if width == 1 or not (n_rows := _count_rows(body, separator, quote, width)):
+    if width == 1 or (quote and len(body) > _LONGEST_STRING):
         return None
-    if quote and (len(body) > _LONGEST_STRING or not _matches(body, _only_whole_cells_quoted(separator, quote))):
+    checks: list[Callable[[], int]] = [
+        lambda: not quote or _matches(body, _only_whole_cells_quoted(separator, quote)),
+        lambda: _may_need_cleaning(body, separator, quote),
+        lambda: _count_rows(body, separator, quote, width),
+    ]
+    n_jobs = 1 if len(body) < _WORTH_A_THREAD else None
+    quotes_pair_up, needs_cleaning, n_rows = map_blocks(lambda at, _: checks[at](), len(checks), 1, n_jobs)
+    if not (quotes_pair_up and n_rows):
         return None
     cells = pl.read_csv(
         body,
@@ -26,7 +37,7 @@ def regular_cells(body: bytes, separator: str, quote: str, width: int) -> tuple[
         separator=separator,
         quote_char=quote or None,
     )
-    return cells.head(n_rows), _may_need_cleaning(body, separator, quote)
+    return cells.head(n_rows), bool(needs_cleaning)
 
 
 def _count_rows(body: bytes, separator: str, quote: str, width: int) -> int:

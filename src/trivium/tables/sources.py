@@ -9,8 +9,8 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -45,8 +45,8 @@ def source_name(source: Source) -> str:
 
 def read_grid(source: Source, options: ReadOptions, known_names: Collection[str] = ()) -> Grid:
     require_polars_threads()
-    with tempfile.TemporaryDirectory(prefix="trivium-") as folder:
-        path = plain_file(source, Path(folder))
+    with ExitStack() as folders:
+        path = plain_file(source, lambda: Path(folders.enter_context(tempfile.TemporaryDirectory(prefix="trivium-"))))
         kind = find_format(path, options)
         with read_as(kind):
             if kind == "csv":
@@ -87,16 +87,16 @@ def _start(path: Path) -> bytes:
         return file.read(64)
 
 
-def plain_file(source: Source, scratch: Path) -> Path:
-    """An uncompressed file that can be read more than once."""
+def plain_file(source: Source, scratch: Callable[[], Path]) -> Path:
+    """An uncompressed file that can be read more than once. `scratch` gives a folder, if it takes a copy."""
     path = Path(source)
     if source == "-" or not path.is_file():
         with open(sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-") as stream:
-            path = _copy(stream, scratch / "piped")
+            path = _copy(stream, scratch() / "piped")
     if _start(path).startswith(b"\x1f\x8b"):
         try:
             with gzip.open(path) as unzipped:
-                path = _copy(unzipped, scratch / "unzipped")
+                path = _copy(unzipped, scratch() / "unzipped")
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"the gzip data is damaged: {error}") from None
     return path

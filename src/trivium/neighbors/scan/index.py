@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles, Floats, aligned_zeros, kernel_floats, require_finite
+from trivium._inputs.arrays import Doubles, Floats, aligned_empty, kernel_floats, require_finite
 from trivium._runtime.compile import frozen
 from trivium._runtime.pinned import pinned
 from trivium._runtime.threads import map_blocks, thread_count
@@ -48,7 +48,7 @@ _NO_RANKS = frozen(np.empty(0, np.uint16))
 
 
 def _finite_copy(points: Floats, n_jobs: int | None) -> Floats:
-    copy = aligned_zeros(points.shape, points.dtype.type)
+    copy = aligned_empty(points.shape, points.dtype.type)
 
     def copy_block(start: int, stop: int) -> bool:
         copy[start:stop] = points[start:stop]

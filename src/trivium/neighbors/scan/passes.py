@@ -27,7 +27,7 @@ _LEAST_WAITING_COLUMNS = 256
 _SURVEY_BYTES = 2**22
 
 #: The most products between two looks for Ctrl-C.
-_MOST_WORK = 2**31
+_MOST_WORK = 2**32
 _GROWTH = 0.4
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles, Floats, aligned_zeros
+from trivium._inputs.arrays import Doubles, Floats, aligned_empty
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE
 from trivium.neighbors.scan.answers import Answers
@@ -47,7 +47,7 @@ class Refiner(Measurer):
         metric, weighted = space.metric, bool(len(space.metric.weights))
         single = queries.dtype == space.points.dtype == np.float32 and metric.p in PLAIN_POWERS and not weighted
         dtype = np.float32 if single and queries.shape[1] < 2**20 else np.float64
-        self._probes = aligned_zeros(self.queries.shape, dtype)
+        self._probes = aligned_empty(self.queries.shape, dtype)
         self._probes[:] = self.queries
         if metric.kind == COSINE:
             self._probes[~self.queries.any(axis=1)] = math.nan  # a zero vector has no chord to estimate
