@@ -39,7 +39,7 @@ from trivium.neighbors.tree.sorting import (
     order_by_key,
     pool_in,
 )
-from trivium.neighbors.tree.walk import DONE, Trail, begin_at, next_place, trail_in
+from trivium.neighbors.tree.walk import DONE, Trail, begin_at, next_place, prefetch_home, trail_in
 
 #: Sifting is cheap but blind to order. So a search sifts larger subtrees the longer it has run, and wastes little.
 _SIFTED_PER_LEAF = 2**15
@@ -104,6 +104,7 @@ def find_nearest_one(
     for step in range(len(plan)):
         row, home = planned(plan, step)
         _prefetch_output(distances, rows, upcoming(plan, step, queries))
+        prefetch_home(tree, plan, step)
         query, before = queries[row], n_leaves
         sifting = _SIFTED_PER_LEAF * encode_query(coarse, query, trail.words)
         best, best_row = (distances[row, 0], rows[row, 0]) if wanted.improve else (math.inf, wanted.missing)
@@ -240,6 +241,7 @@ def find_nearest(
     for step in range(len(plan)):
         row, home = planned(plan, step)
         _prefetch_output(distances, rows, upcoming(plan, step, queries))
+        prefetch_home(tree, plan, step)
         query, safe = queries[row], min(wanted.bound, distances[row, k - 1]) if wanted.improve else wanted.bound
         if count == k:  # the last query's neighbours are k points, so the farthest of them bounds the k-th
             farthest = 0.0

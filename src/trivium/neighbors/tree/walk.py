@@ -19,6 +19,7 @@ from trivium.neighbors.tree.coarse import Coarse, coarse_limit, points_within, s
 from trivium.neighbors.tree.gauge import Gauge
 from trivium.neighbors.tree.layout import BELOW, COUNT, FAN, FEW_COLUMNS, TOP, Int32s, Tree, slots_of
 from trivium.neighbors.tree.measuring import ALL, LAST_KEY, box_totals, key_of, keys_of
+from trivium.neighbors.tree.ordering import Plan, planned
 
 DONE = -1
 
@@ -97,6 +98,16 @@ def _prefetch_point(tree: Tree, slot: int) -> None:
         keep_rolled()
         lanes.prefetch(tree.columns, column * tree.columns.shape[1] + slot)
     lanes.prefetch(tree.rows, slot)
+
+
+@helper
+def prefetch_home(tree: Tree, plan: Plan, step: int) -> None:
+    """Start to fetch the leaf at which a query a few steps on begins, unless the one before it has."""
+    (_, before), (_, home) = planned(plan, min(step + 3, len(plan) - 1)), planned(plan, min(step + 4, len(plan) - 1))
+    if home != before:
+        _prefetch_child(tree, home)
+        for at in (0, 16):
+            lanes.prefetch(tree.rows, slots_of(tree, home)[0] + at)
 
 
 @helper
