@@ -72,6 +72,8 @@ def _faster_tree(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | No
     if _tree_must_win(points, metric, hints.k):
         return TreeIndex(points, metric, n_jobs=hints.n_jobs)
     rng, to_beat = np.random.default_rng(0), _TREE_FAVOUR * scan_cost(points, metric, hints.k)
+    if tree_cost(points, metric, hints.k, 2 * hints.k) > to_beat:  # however well it prunes
+        return None
     n_probes = max(_FEWEST_PROBES, min(len(points) // _ROWS_PER_PROBE, _MOST_PROBES))
 
     def cost(tree: TreeIndex, probes: Floats, k: int) -> float:
@@ -112,7 +114,8 @@ class ScanAtFirst:
     def __init__(self, points: Floats, metric: Metric, hints: Hints, is_small: bool) -> None:
         self._metric, self._hints, self._is_small, self._chosen = metric, hints, is_small, False
         self._query_cost = scan_cost(points, metric, hints.k)
-        self._patience = _PATIENCE + _PATIENCE_PER_VALUE * points.size + _MOST_PROBES * self._query_cost
+        probe_cost = max(self._query_cost, tree_cost(points, metric, hints.k, min(len(points), _SMALLEST_SAMPLE)))
+        self._patience = _PATIENCE + _PATIENCE_PER_VALUE * points.size + _MOST_PROBES * probe_cost
         self._index: Index = ScanIndex(points, metric, hints.n_jobs)
 
     def __reduce__(self) -> tuple[Any, ...]:

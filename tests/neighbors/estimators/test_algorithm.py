@@ -24,9 +24,9 @@ def trees_built(monkeypatch):
     sizes = []
 
     class Counted(TreeIndex):
-        def __init__(self, points, metric):
+        def __init__(self, points, metric, **options):
             sizes.append(len(points))
-            super().__init__(points, metric)
+            super().__init__(points, metric, **options)
 
     monkeypatch.setattr(algorithm, "TreeIndex", Counted)
     return sizes
@@ -49,6 +49,15 @@ def test_no_full_tree_is_built_for_data_that_cannot_be_pruned(trees_built):
     assert trees_built == []
     search.kneighbors(X[:1000])
     assert 0 < sum(trees_built) < 3000
+
+
+def test_no_tree_is_tried_where_merely_measuring_its_k_would_lose(trees_built):
+    X = spanning(600, 2000, 2)
+    search = NearestNeighbors(n_neighbors=200).fit(X)
+    for _ in range(3):
+        search.kneighbors(X)
+    assert search._search.index._chosen
+    assert trees_built == []
 
 
 def test_a_bad_value_is_named_by_its_own_row():
