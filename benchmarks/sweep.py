@@ -78,10 +78,6 @@ def _mostly_equal(ours: Any, theirs: Any) -> None:
     assert np.mean(ours == theirs) > 0.9 or len(ours) < 30
 
 
-def _same_classes(ours: Any, theirs: Any) -> None:
-    np.testing.assert_array_equal(ours.classes_, theirs.classes_)
-
-
 def learner(draw: Draw) -> tuple[str, Race]:
     name, (rows, columns) = draw.one_of(*_LEARNERS), draw.shape()
     form = draw.one_of(*_FORMS[: -1 if name in ("GaussianNB", "CategoricalNB") else None])
@@ -91,18 +87,27 @@ def learner(draw: Draw) -> tuple[str, Race]:
     y, options = draw.labels(rows, classes, as_text), {"max_iter": 3, "tol": None} if name == "Perceptron" else {}
     queries = X[: draw.size(1, min(rows, 1e6))]
 
-    def contender(module: str) -> Call:
-        model = getattr(importlib.import_module(module), name)(**options)
-        return partial(model.fit, X, y) if call == "fit" else partial(model.fit(X, y).predict, queries)
+    ours = getattr(trivium, name)(**options).fit(X, y)
 
-    def same_length(ours: Any, theirs: Any) -> None:
-        """Two perceptrons that shuffle noise differently predict differently."""
-        assert ours.shape == theirs.shape
+    def peer() -> Call:
+        model = getattr(importlib.import_module(f"sklearn.{_LEARNERS[name]}"), name)(**options)
+        if call == "fit":
+            return partial(model.fit, X, y)
+        model.fit(X, y)
+        if name == "Perceptron":  # each shuffles in its own way
+            model.coef_, model.intercept_ = ours.coef_, ours.intercept_
+        return partial(model.predict, queries)
 
-    check = _same_classes if call == "fit" else same_length if name == "Perceptron" else _mostly_equal
+    def same_model(one: Any, other: Any) -> None:
+        np.testing.assert_array_equal(one.classes_, other.classes_)
+        if name != "Perceptron":
+            _mostly_equal(one.predict(X[:500]), other.predict(X[:500]))
+
     asked = f" of {queries.shape[0]:,}" if call == "predict" else ""
     title = f"{name} {call}{asked}, {rows:,} × {columns:,} {form}, {classes} classes{' as text' * as_text}"
-    return title, Race(contender("trivium"), {"scikit-learn": partial(contender, f"sklearn.{_LEARNERS[name]}")}, check)
+    if call == "fit":
+        return title, Race(partial(ours.fit, X, y), {"scikit-learn": peer}, same_model)
+    return title, Race(partial(ours.predict, queries), {"scikit-learn": peer}, _mostly_equal)
 
 
 def neighbors(draw: Draw) -> tuple[str, Race]:
