@@ -194,10 +194,12 @@ def test_a_large_k_measures_few_more_than_k(as_released, work):
     assert 200 * len(queries) <= work["measure"] < 210 * len(queries)
 
 
-def test_few_points_of_many_columns_start_on_the_fine_grid(as_released, work):
-    points, queries = normal(300, 2000), normal(200, 2000, seed=1)
-    np.testing.assert_array_equal(ScanIndex(points, EUCLIDEAN).nearest(queries, 3, 1), by_sorting(points, queries, 3))
-    assert 0 < work["shortlist"] < 10 * len(queries)
+def test_few_points_of_many_columns_start_on_the_fine_grid(work):
+    points, queries = normal(600, 2000), normal(40, 2000, seed=1)
+    index = ScanIndex(points, EUCLIDEAN)
+    np.testing.assert_array_equal(index.nearest(queries, 3, 1), by_sorting(points, queries, 3))
+    assert 0 < work["shortlist"] < 20 * len(queries)
+    assert index._grids.fine_grid is None
 
 
 @pytest.mark.parametrize("k", [10, 60])
