@@ -64,10 +64,6 @@ def public_data(name: str) -> Path:
     return path
 
 
-def threads_allowed() -> int:
-    return int(os.environ.get("OMP_NUM_THREADS", os.process_cpu_count() or 1))
-
-
 def _wait_until_idle() -> None:
     """BLAS and OpenMP threads spin for a while after a call, and would take a core from the next contender."""
     for _ in range(_MOST_NAPS):

@@ -7,6 +7,7 @@ import argparse
 import importlib
 import math
 import statistics
+import sys
 import warnings
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -18,7 +19,8 @@ from scipy import sparse, spatial
 import trivium
 from benchmarks import report
 from benchmarks.cases import scan, tree
-from benchmarks.harness import Call, Case, Race, measure, threads_allowed
+from benchmarks.harness import Call, Case, Race, measure
+from trivium._runtime.threads import thread_count
 
 #: These keep a peer's call to a few seconds: values in an array, and products of rows, columns and queries or classes.
 _MOST_VALUES, _MOST_PRODUCTS = 5e7, 1e10
@@ -118,7 +120,7 @@ def neighbors(draw: Draw) -> tuple[str, Race]:
     per_query = 300 * k * 1.6**columns if has_tree else rows * (columns + 100) * (1 if metric == "euclidean" else 10)
     n_queries = draw.size(1, min(1e6, _MOST_PRODUCTS / per_query, 4e6 / k, _MOST_VALUES / columns))
     X, queries = draw.table(rows, columns, form), draw.table(n_queries, columns, form)
-    options = {"n_neighbors": k, "metric": metric, "n_jobs": threads_allowed()}
+    options = {"n_neighbors": k, "metric": metric, "n_jobs": thread_count(None)}
     if call == "radius_neighbors":
         kth = trivium.NearestNeighbors(**options).fit(X).kneighbors(queries[:20])[0][:, -1]
         options["radius"] = float(np.median(kth)) * 0.9999 or 1e-9  # short of a tie, and so of many results
@@ -153,7 +155,7 @@ def kd_tree(draw: Draw) -> tuple[str, Race]:
     (rows, columns), form = draw.shape(24), draw.one_of("float64", "float32")
     call, k = draw.one_of("build", "query", "query", "query_ball_point"), draw.size(1, min(1000, rows))
     per_query = 100 * min(rows, 20 * math.sqrt(k) * 1.7**columns + 10 * k)
-    n_queries, threads = draw.size(1, min(1e6, _MOST_PRODUCTS / per_query)), threads_allowed()
+    n_queries, threads = draw.size(1, min(1e6, _MOST_PRODUCTS / per_query)), thread_count(None)
     X, queries = draw.table(rows, columns, form), draw.table(n_queries, columns, form)
     if call == "build":
         return f"KDTree, {rows:,} × {columns} {form}", tree.build_race(X, threads)
@@ -171,21 +173,23 @@ def main() -> None:
     parser.add_argument("seed", type=int)
     parser.add_argument("--cases", type=int, default=120, help="how many to draw (default: 120)")
     parser.add_argument("--only", type=int, nargs="+", help="run only the cases of these numbers")
-    options, results = parser.parse_args(), []
+    options, results, disputes = parser.parse_args(), [], []
     warnings.simplefilter("ignore")  # of fits that do not converge, on noise
     for number in options.only or range(options.cases):
         title, race = (neighbors, learner, neighbors, kd_tree)[number % 4](Draw((options.seed, number)))
-        case = Case(f"{number}: {title}", lambda race=race: race, threads=threads_allowed())
+        case = Case(f"{number}: {title}", lambda race=race: race, threads=thread_count(None))
         try:
             result = measure(case, seconds=0.2)
         except AssertionError as error:  # the peers are wrong on some draws, so this needs a reader
-            print(error, flush=True)
+            disputes.append(str(error))
             continue
         results.append((min(result["peers"].values()) / result["ours"], report.table_row(case, result)))
         print(results[-1][1], flush=True)
     ratios = [ratio for ratio, _ in results]
-    print(f"\nMedian {statistics.median(ratios):.2f}×; {sum(ratio < 1 for ratio in ratios)} of {len(ratios)} below 1×")
+    median, n_slower = statistics.median(ratios or [math.nan]), sum(ratio < 1 for ratio in ratios)
+    print(f"\nMedian {median:.2f}×; {n_slower} of {len(ratios)} below 1×")
     print(report.HEADER, *(row for _, row in sorted(results)[:15]), sep="\n")
+    sys.exit("\n".join(disputes) or None)
 
 
 if __name__ == "__main__":

@@ -55,13 +55,17 @@ def build_index(points: Any, measure: Measure, hints: Hints) -> Index:
     if hints.algorithm == "brute" or not metric.suits_tree:
         return ScanIndex(points, metric, hints.n_jobs)
     if hints.algorithm != "auto":
-        return TreeIndex(points, metric, n_jobs=hints.n_jobs)
+        return _full_tree(points, metric, hints)
     hints = hints._replace(k=min(hints.k, len(points)))
     must_win = _tree_must_win(points, metric, hints.k)
     is_small = len(points) < _FEW_ROWS or (points.size <= _FEW_VALUES and not must_win)
     if must_win and not (is_small and ScanAtFirst.allowance > 0):
-        return TreeIndex(points, metric, n_jobs=hints.n_jobs)
+        return _full_tree(points, metric, hints)
     return ScanAtFirst(points, metric, hints, is_small)
+
+
+def _full_tree(points: Floats, metric: Metric, hints: Hints) -> TreeIndex:
+    return TreeIndex(points, metric, n_jobs=hints.n_jobs)
 
 
 def _faster_tree(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | None:
@@ -70,7 +74,7 @@ def _faster_tree(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | No
     Trees of ever larger samples are tried, so data that no tree can prune is found out before the full one is built.
     """
     if _tree_must_win(points, metric, hints.k):
-        return TreeIndex(points, metric, n_jobs=hints.n_jobs)
+        return _full_tree(points, metric, hints)
     rng, to_beat = np.random.default_rng(0), _TREE_FAVOUR * scan_cost(points, metric, hints.k)
     if tree_cost(points, metric, hints.k, 2 * hints.k) > to_beat:  # however well it prunes
         return None
@@ -84,7 +88,7 @@ def _faster_tree(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | No
         if _LEAST_GROWTH * cost(TreeIndex(sample[n_probes:], metric), sample[:n_probes], hints.k) > to_beat:
             return None
     tree, probes = (
-        TreeIndex(points, metric, n_jobs=hints.n_jobs),
+        _full_tree(points, metric, hints),
         kernel_floats(points[rng.integers(len(points), size=n_probes)]),
     )
     # One more, as each probe finds itself.

@@ -38,7 +38,7 @@ class KDTree:
     boxsize : float or array-like of shape (m,), optional
         Each column's period, or 0 for a column that does not wrap. Points are wrapped into the box.
     workers : int
-        Threads to build with; -1 is all of them. They do not change the tree.
+        Threads for this first build; -1 is all of them. Edits use one.
 
     Attributes
     ----------
@@ -207,7 +207,9 @@ class KDTree:
         if return_length:
             return self._forest.count(queries, metric, radii, n_jobs).reshape(shape)[()]
         found = self._forest.within(queries, metric, radii, n_jobs, with_distances=False)
-        return np.fromiter(_lists(found), object, len(queries)).reshape(shape) if shape else found.indices.tolist()
+        return (
+            np.fromiter(_lists(found, self.n), object, len(queries)).reshape(shape) if shape else found.indices.tolist()
+        )
 
     def query_ball_flat(
         self, x: ArrayLike, r: ArrayLike, p: float = 2.0, workers: int | None = 1, return_distance: bool = False
@@ -226,7 +228,7 @@ class KDTree:
     def query_ball_tree(self, other: KDTree, r: float, p: float = 2.0, eps: float = 0.0) -> list[list[int]]:
         """For each index of this tree, the ascending indices of `other` at or inside distance `r`."""
         self._check_other(other)
-        return _lists(between.neighborhoods(self._forest, other._forest, self._metric(p), _radii(r, (), eps)))
+        return _lists(between.neighborhoods(self._forest, other._forest, self._metric(p), _radii(r, (), eps)), other.n)
 
     def query_pairs(self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set") -> Any:
         """The pairs (i, j), with i < j, at or inside distance `r`: a "set", or an "ndarray" of shape (pairs, 2)."""
@@ -375,13 +377,14 @@ def _radii(r: ArrayLike, shape: tuple[int, ...], eps: float = 0.0) -> Doubles:
     return frozen(radii.ravel())
 
 
-def _lists(found: Neighborhoods) -> list[list[int]]:
+def _lists(found: Neighborhoods, n_rows: int) -> list[list[int]]:
+    recur = len(found.indices) > 4 * n_rows  # the lists then share one Python integer for each index
+    indices = np.arange(n_rows, dtype=object)[found.indices] if recur else found.indices
     spans = itertools.pairwise(found.offsets.tolist())
-    if len(found.indices) > 8 * len(found.offsets):  # the garbage collector would walk one long list again and again
-        view = found.indices.data
-        return [view[start:stop].tolist() for start, stop in spans]
-    indices = found.indices.tolist()
-    return [indices[start:stop] for start, stop in spans]
+    if len(indices) > 8 * len(found.offsets):  # the garbage collector would walk one long list again and again
+        return [indices[start:stop].tolist() for start, stop in spans]
+    listed = indices.tolist()
+    return [listed[start:stop] for start, stop in spans]
 
 
 def _check_output_type(output_type: str, *choices: str) -> None:

@@ -26,3 +26,9 @@ def test_the_nearest_are_kept_in_whatever_order_they_come(k, values, order, n_ba
     answers.finish()
     np.testing.assert_array_equal(answers.rows, expected)
     np.testing.assert_array_equal(answers.distances, distances)
+
+
+def test_k_pairs_give_a_radius_at_once():
+    answers = Nearest(np.empty((1, 3)), np.empty((1, 3), np.intp))
+    answers.add(np.array([[0, 7], [0, 8], [0, 9]]), np.array([3.0, 1, 2]))
+    assert answers.radii.tolist() == [3]

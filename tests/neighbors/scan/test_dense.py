@@ -202,6 +202,13 @@ def test_few_points_of_many_columns_start_on_the_fine_grid(work):
     assert index._grids.fine_grid is None
 
 
+def test_far_queries_widen_a_grid_that_started_fine(work):
+    points, queries = normal(600, 1000), normal(200, 1000, seed=1) + 30
+    index = ScanIndex(points, EUCLIDEAN)
+    np.testing.assert_array_equal(index.nearest(queries, 3, 1), by_sorting(points, queries, 3))
+    assert work["shortlist"] < 60 * len(queries)
+
+
 @pytest.mark.parametrize("k", [10, 60])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_neighbours_beyond_a_guessed_cut_are_still_found(dtype, k, monkeypatch):

@@ -93,7 +93,7 @@ class Abreast:
             require_finite(queries)
 
     def find_within(self, queries: Any, answers: Answers) -> Iterator[None]:
-        """The radii may shrink meanwhile."""
+        """Add the pairs within the answers' radii. Those of a search for the nearest shrink meanwhile."""
         scene, radii = self._scene(queries), frozen(answers.radii)
         room = min(_MOST_LISTED, len(radii) * (scene.n_rows + TILE))
         space, pairs, measured = desk_space(scene, 0), np.empty((room, 2), np.intp), np.empty(room)

@@ -97,7 +97,7 @@ def search_directly(
     `other_p` is None for the Euclidean distance and for cosine, each of which so gets a version to itself.
     """
     p = 2.0 if other_p is None else other_p
-    absent, k = distances[0, :0], rows.shape[1]
+    absent, no_lengths, k = distances[0, :0], distances[:0], rows.shape[1]
     metric, sums = Metric(LP, p, absent, absent), splat(0.0, TOGETHER)
     for row in range(len(points), keys.shape[1]):
         keep_rolled()
@@ -117,7 +117,7 @@ def search_directly(
             found[slot], found_rows[slot] = math.inf, VACANT
         for at, row in enumerate(near):
             if other_p is None and cosine is None and at % TOGETHER == 0:
-                sums = sums_from(at, signed(SQUARE), (points, distances, queries[number:], near, None))
+                sums = sums_from(at, signed(SQUARE), (points, no_lengths, queries[number:], near, None))
             total = lane(sums, at % TOGETHER)
             if cosine is not None:
                 distance = cosine_distance(points[row], 1.0, cosine[0][row, 1], cosine[1])

@@ -52,6 +52,9 @@ class Resolution(NamedTuple):
 COARSE = Resolution(np.uint16, 90, 1.0)
 FINE = Resolution(np.uint32, 16383, 4.0)
 
+#: With no more columns than this, a space has one grid, which is fine.
+FEW_COLUMNS = 3
+
 
 def scattered(count: int, size: int | None = None) -> Rows:
     """`size` of the numbers below `count`, or all, in a fixed order of which every beginning is evenly spread."""
@@ -121,7 +124,7 @@ class Grid:
         centre, scale = self._axes[:, : queries.shape[1]]
         with np.errstate(all="ignore"):
             reaches = (abs(queries[:: len(queries) // 64 + 1] - centre) * scale).max(axis=1) / self.resolution.extent
-        reach = min(np.sort(reaches)[len(reaches) * 3 // 4], 1000)
+        reach = min(np.sort(reaches)[len(reaches) * 3 // 4] * self.resolution.headroom, 1000)
         return FINE._replace(headroom=FINE.headroom * 4 ** math.ceil(math.log(max(1, reach / 2), 4)))
 
     def encode(self, points: Floats, lengths: Doubles, as_multipliers: bool, panels: Integers) -> Doubles:

@@ -2,7 +2,7 @@
 
 Most are later displaced by a clear margin, and so are never measured at all. A point is one float64 key:
 its estimate, with the row in place of the last bits. Keys stay sorted by minima and maxima alone, which
-is several times faster than a heap, whose branches are past predicting.
+is several times faster than a heap, whose branches are past predicting. `held_loosely.py` serves a large k.
 """
 
 import math

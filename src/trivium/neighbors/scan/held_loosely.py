@@ -10,8 +10,7 @@ from trivium._runtime.hints import keep_rolled, unsigned
 from trivium.neighbors.index import Rows
 from trivium.neighbors.scan.held import Holding, chunk_of, guess_from, held_pairs, key_of
 from trivium.neighbors.scan.pairs import Pairs
-from trivium.neighbors.scan.reservoirs import room_for
-from trivium.neighbors.scan.selection import above_k_least_double
+from trivium.neighbors.scan.selection import kth_least_double, room_for
 
 #: The count of a query whose keys are mostly ties. It keeps those, and holds back no more.
 _CLOSED = -1
@@ -20,7 +19,7 @@ _CLOSED = -1
 @helper(inline=False)
 def _thin(holding: Holding, counts: Rows, query: int, cuts: Doubles) -> None:
     (factor, extra), keys, count = holding.margin, holding.keys[query], 0
-    cuts[query] = cut = min(cuts[query], above_k_least_double(keys, holding.k) * factor + extra)
+    cuts[query] = cut = min(cuts[query], kth_least_double(keys, holding.k) * factor + extra)
     for key in keys[: counts[query]]:
         keep_rolled()
         keys[unsigned(count)] = key
@@ -64,7 +63,7 @@ def _lower_guesses(holding: Holding, counts: Rows, rank: int, guesses: Doubles, 
             keep_rolled()
             slot = unsigned(chunk_of(key, holding.row_mask) & (len(best) - 1))
             best[slot] = min(best[slot], key)
-        guesses[query] = min(guesses[query], guess_from(above_k_least_double(best, rank), holding.margin))
+        guesses[query] = min(guesses[query], guess_from(kth_least_double(best, rank), holding.margin))
 
 
 class HeldLoosely:

@@ -25,7 +25,7 @@ from trivium.neighbors.scan.answers import Answers, Nearest
 from trivium.neighbors.scan.base import Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
 from trivium.neighbors.scan.direct import can_search_directly, key_space, search_directly
-from trivium.neighbors.scan.grid import COARSE, FINE
+from trivium.neighbors.scan.grid import COARSE, FEW_COLUMNS, FINE
 from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.passes import GridSearch
 from trivium.neighbors.scan.refine import Measurer, Refiner
@@ -85,7 +85,7 @@ class ScanIndex(Scan):
         share_estimated = min(1, estimated / n_rows) if self._space.is_normed else 1
         coarse_cost = n_rows * (0.15 + n_columns / 120) + share_estimated * self._plain_cost
         fine_cost = n_rows * (0.2 + n_columns / 55) if self._space.is_normed and self._metric.p < math.inf else math.inf
-        self._resolution = FINE if n_columns <= 3 or (n_columns > 64 and fine_cost < coarse_cost) else COARSE
+        self._resolution = FINE if n_columns <= FEW_COLUMNS or (n_columns > 64 and fine_cost < coarse_cost) else COARSE
         self._swept_cost = 500 + 3 * n_columns + min(coarse_cost, fine_cost)
         #: For each point that a query keeps, and so measures.
         self._keeping_cost = 80 + n_columns * (0.35 if self._metric.sums_plainly else 0.7)

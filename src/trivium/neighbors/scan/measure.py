@@ -24,7 +24,7 @@ TOGETHER = 8
 SQUARE, _GAP, _CHORD, _PRODUCT = range(4)
 
 #: The points, their lifts and lengths, the queries, and for each pair a point's row and a query's number.
-#: Without numbers, there is one query.
+#: Without numbers, every pair has the first query.
 type Sides = tuple[Floats, Doubles, Floats, Integers, Integers | None]
 #: The first column and the number of columns, up to four.
 type Step = tuple[int, int]

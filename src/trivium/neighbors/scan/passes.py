@@ -12,7 +12,7 @@ from trivium._inputs.arrays import Floats
 from trivium.neighbors.metrics import COSINE
 from trivium.neighbors.scan.answers import Nearest, Within
 from trivium.neighbors.scan.copies import Ranks
-from trivium.neighbors.scan.grid import COARSE, Grid, Resolution, scattered
+from trivium.neighbors.scan.grid import FEW_COLUMNS, Grid, Resolution, scattered
 from trivium.neighbors.scan.grid_queries import MOST_SURVEYED_CHUNKS, GridQueries
 from trivium.neighbors.scan.refine import Refiner
 from trivium.neighbors.scan.space import Space
@@ -32,7 +32,7 @@ _GROWTH = 0.4
 
 
 class GridSearch:
-    """The grid of a space, and a fine one once searches have lost as much time without it as it takes to build."""
+    """The grid of a space, and a finer or wider one once searches have lost as much time as it takes to build."""
 
     def __init__(self, space: Space, ranks: Ranks, resolution: Resolution, n_jobs: int | None) -> None:
         self._space, self._ranks = space, ranks
@@ -128,9 +128,11 @@ class GridSearch:
         usual = min(16, 1.5 * n_rows / n_seen) * search.k / n_seen
         estimate_cycles, extra_sweep_cycles = 25 + n_columns / 5, n_columns / 50
         saved = ((false_alarms - usual) * estimate_cycles - extra_sweep_cycles) * n_queries * chunks_left * CHUNK
-        if grid.resolution is not COARSE or saved <= 0:
+        if saved <= 0 or n_columns <= FEW_COLUMNS:
             return None
         resolution = grid.finer_for(search.queries)
+        if resolution.headroom <= grid.resolution.headroom:  # this grid is fine, and wide enough for the queries
+            return None
         with self._building[os.getpid()]:
             if not self.fine_grid or self.fine_grid.resolution != resolution:
                 self._cycles_lost += saved

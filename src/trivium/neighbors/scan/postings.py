@@ -19,7 +19,7 @@ from trivium.neighbors.metrics import COSINE, HAMMING, Metric
 from trivium.neighbors.scan.copies import Ranks
 from trivium.neighbors.scan.definitions import distance, lift_and_length
 from trivium.neighbors.scan.pairs import Pairs
-from trivium.neighbors.scan.selection import above_k_least_double
+from trivium.neighbors.scan.selection import kth_least_double
 
 #: Arrays with a value for each point are padded to a multiple of this.
 WIDTH = 8
@@ -109,8 +109,8 @@ def _is_untouched(overlap: float) -> bool:
 
 @helper(inline=False)
 def _keep_least(bounds: Doubles, k: int) -> float:
-    """Move to the front the k least bounds, with infinities after them, and return a number that they are within."""
-    cut, count = above_k_least_double(bounds, k), 0
+    """Move to the front the k least bounds, with infinities after them, and return the greatest of them."""
+    cut, count = kth_least_double(bounds, k), 0
     for bound in bounds:
         bounds[unsigned(count)] = bound
         count += bound < cut

@@ -1,6 +1,6 @@
-"""Each query's k least (distance, row) pairs, kept without a heap, whose branches are past predicting.
+"""Each query's k least (distance, row) pairs. A heap would be slower, since its branches are past predicting.
 
-A reservoir has room for about 2k pairs, in no order. It takes any that precede its bound, and once full is thinned
+A reservoir has room for at least 2k pairs, in no order. It takes any that precede its bound, and once full is thinned
 to the k least, which lowers the bound. Places not in use hold (infinity, VACANT).
 """
 
@@ -14,7 +14,7 @@ from trivium._runtime.compile import helper, kernel
 from trivium._runtime.hints import keep_rolled, unsigned
 from trivium.neighbors.index import Rows
 from trivium.neighbors.scan.pairs import VACANT, Pairs, precedes
-from trivium.neighbors.scan.selection import WIDTH, above_k_least_double, above_k_least_of_all
+from trivium.neighbors.scan.selection import kth_least, kth_least_double, room_for
 
 
 class Reservoirs(NamedTuple):
@@ -26,10 +26,6 @@ class Reservoirs(NamedTuple):
     radii: Doubles
     last_rows: Rows
     scratch: Rows
-
-
-def room_for(k: int) -> int:
-    return 2 * k + -2 * k % WIDTH
 
 
 def empty_reservoirs(n_queries: int, k: int) -> Reservoirs:
@@ -48,11 +44,11 @@ def empty_reservoirs(n_queries: int, k: int) -> Reservoirs:
 def _thin(kept: Reservoirs, query: int, k: int) -> None:
     """For a reservoir with at least k pairs."""
     distances, rows, n_nearer = kept.distances[query], kept.rows[query], 0
-    radius = above_k_least_double(distances, k)
+    radius = kth_least_double(distances, k)
     for at in range(len(rows)):
         n_nearer += distances[at] < radius
         kept.scratch[at] = rows[at] if distances[at] == radius else VACANT
-    last_row = above_k_least_of_all(kept.scratch, k - n_nearer) if n_nearer < k else -1
+    last_row = kth_least(kept.scratch, k - n_nearer)
     count = 0
     for at in range(kept.counts[query]):
         keep_rolled()

@@ -1,21 +1,23 @@
-"""A value that k of many are within, or a few more, found without sorting them."""
+"""The kth least of many values, found by bisection instead of sorting."""
 
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, Integers
 from trivium._runtime.compile import helper
 from trivium._runtime.hints import keep_rolled, signed
-from trivium._runtime.lanes import bits, count_bits, lane_max, lane_min, load, maximum, minimum, store
+from trivium._runtime.lanes import bits, count_bits, lane_max, lane_min, load, maximum, minimum, select, store
 
 WIDTH = 32
 
 
-@helper(inline=False)
-def above_k_least_of_all(values: Integers, k: int) -> int:
-    """A number that just k of the values do not exceed, or else the kth least, or the greatest if there are fewer.
+def room_for(k: int) -> int:
+    """Places for a list that is thinned to its k least whenever it is full."""
+    return 2 * k + -2 * k % WIDTH
 
-    The values are not negative, and are a multiple of WIDTH in number.
-    """
+
+@helper(inline=False)
+def kth_least(values: Integers, k: int) -> int:
+    """Or the greatest, if there are fewer than k. The values are not negative, and a multiple of WIDTH in number."""
     lows = highs = load(values, 0, WIDTH)
     for first in range(WIDTH, len(values), WIDTH):
         keep_rolled()
@@ -26,21 +28,24 @@ def above_k_least_of_all(values: Integers, k: int) -> int:
         for first in range(0, len(values), WIDTH):
             keep_rolled()
             count += count_bits(bits(load(values, first, WIDTH) <= middle))
-        if count == k:
-            return middle
-        low, high = (low, middle) if count > k else (middle + 1, high)
-    return high
+        low, high = (middle, middle) if count == k else (low, middle) if count > k else (middle + 1, high)
+    greatest = lows & 0
+    for first in range(0, len(values), WIDTH):
+        keep_rolled()
+        some = load(values, first, WIDTH)
+        greatest = maximum(greatest, select(some <= high, some, 0))
+    return signed(lane_max(greatest))
 
 
 @helper
-def above_k_least_double(values: Doubles, k: int) -> float:
-    """As `above_k_least_of_all`. Floats without a sign are in the same order as their bits."""
-    return np.int64(above_k_least_of_all(values.view(np.int64), k)).view(np.float64)
+def kth_least_double(values: Doubles, k: int) -> float:
+    """As `kth_least`. Floats without a sign are in the same order as their bits."""
+    return np.int64(kth_least(values.view(np.int64), k)).view(np.float64)
 
 
 @helper(inline=False)
 def above_k_least(values: Integers, k: int, minima: Integers) -> int:
-    """As `above_k_least_of_all`, but a few more than k may be within the number, which makes it far quicker.
+    """The kth least value or a slightly later one, which is far quicker to find.
 
     The values are dealt into twice as many piles as k. The k least seldom share a pile, so a search among the
     piles' minima comes close. `minima` is scratch as long as `values`.
@@ -53,4 +58,4 @@ def above_k_least(values: Integers, k: int, minima: Integers) -> int:
             keep_rolled()
             least = minimum(least, load(values, at, WIDTH))
         store(minima, first, least)
-    return above_k_least_of_all(minima[:n_piles], k)
+    return kth_least(minima[:n_piles], k)

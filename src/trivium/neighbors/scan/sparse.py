@@ -28,7 +28,7 @@ from trivium.neighbors.scan.postings import (
     measure_lengths,
     own_totals,
 )
-from trivium.neighbors.scan.reservoirs import room_for
+from trivium.neighbors.scan.selection import room_for
 from trivium.neighbors.scan.space import NO_LENGTHS, has_bounds
 from trivium.neighbors.scan.sweep import every_pair
 

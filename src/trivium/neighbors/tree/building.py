@@ -15,7 +15,7 @@ from trivium.neighbors.tree.transposing import STRIP, transpose
 _MOST_MOVED = 12
 
 _COPIED_AT_ONCE = 2**19
-#: Fewer points than this do not repay a thread.
+#: The fewest points that repay a thread of their own.
 _LEAST_SHARED = 2**14
 
 
@@ -32,7 +32,7 @@ def build_tree(
 ) -> tuple[Tree, Cuts, int, float]:
     """The tree, its cuts, its number of levels and the longest side of its box.
 
-    `rows` names the points, or is None if they count from 0. The threads do not change the tree.
+    `rows` names the points, or is None if they count from 0. Threads change only the numbering of the cuts.
     """
     n_points, n_columns = points.shape
     slot_rows = np.arange(n_points + LEAF, dtype=np.int32)

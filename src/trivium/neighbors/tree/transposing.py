@@ -26,7 +26,7 @@ def _four(points: Floats, order: Int32s | None, slot: int, column: int) -> lanes
 def transpose(points: Floats, order: Int32s | None, start: int, stop: int, columns: Floats) -> bool:
     """Fill some slots, and say whether their points are finite. `start` is a multiple of STRIP.
 
-    `order` gives each slot's point, or is None for the points' own order. Slots beyond the last get zeros.
+    `order` gives each slot's point, or is None for the points' own order. The last call gives the padding zeros.
     """
     (n_columns, n_slots), zeros = columns.shape, lanes.splat(points.dtype.type(0), 4)
     for first in range(start, stop, STRIP):
