@@ -181,6 +181,10 @@ CASES = [
     case("other size: one cosine query, 1k × 300", partial(normal, 1000, 300, 1), metric="cosine"),
     case("other size: fit and query, 2k × 32, 500 queries", partial(normal, 2000, 32, 500), with_fit=True),
     case("other size: k = 1,000, 20k × 32", partial(normal, 20_000, 32, 200), k=1000),
+    case(
+        "other size: k = 1,000, cosine, 7k × 260", partial(normal, 7000, 260, 300, np.float64), k=1000, metric="cosine"
+    ),
+    case("other size: 1k × 5,000, 100 queries", partial(normal, 1000, 5000, 100, np.float64)),
     case("other size: 16 × 128, 20,000 queries", partial(normal, 16, 128, 20_000)),
     case("other size: 100 × 64, 20,000 queries", partial(normal, 100, 64, 20_000)),
     case("other size: 100 × 64, k = 100", partial(normal, 100, 64, 2000), k=100),

@@ -23,18 +23,18 @@ def kth_least(values: Integers, k: int) -> int:
         keep_rolled()
         lows, highs = minimum(lows, load(values, first, WIDTH)), maximum(highs, load(values, first, WIDTH))
     low, high = signed(lane_min(lows)), signed(lane_max(highs))
-    while low < high:
-        middle, count = low + (high - low) // 2, 0
+    while low < high:  # both ends move to values that occur, so ties and padding take few rounds
+        middle, count, below, above = low + (high - low) // 2, 0, lows & 0, lows & 0 | high
         for first in range(0, len(values), WIDTH):
             keep_rolled()
-            count += count_bits(bits(load(values, first, WIDTH) <= middle))
-        low, high = (middle, middle) if count == k else (low, middle) if count > k else (middle + 1, high)
-    greatest = lows & 0
-    for first in range(0, len(values), WIDTH):
-        keep_rolled()
-        some = load(values, first, WIDTH)
-        greatest = maximum(greatest, select(some <= high, some, 0))
-    return signed(lane_max(greatest))
+            some = load(values, first, WIDTH)
+            within = some <= middle
+            count += count_bits(bits(within))
+            below, above = maximum(below, select(within, some, 0)), minimum(above, select(within, high, some))
+        if count == k:
+            return signed(lane_max(below))
+        low, high = (low, signed(lane_max(below))) if count > k else (signed(lane_min(above)), high)
+    return high
 
 
 @helper
