@@ -32,7 +32,7 @@ from trivium.neighbors.scan.selection import room_for
 from trivium.neighbors.scan.space import NO_LENGTHS, has_bounds
 from trivium.neighbors.scan.sweep import every_pair
 
-_VALUES_PER_CALL = 2**21
+_VALUES_PER_CALL, _WORTH_A_THREAD = 2**21, 2**16
 
 #: Nanoseconds that a block of queries takes, whatever its size.
 _BLOCK_OVERHEAD = 100_000
@@ -76,6 +76,8 @@ def _has_exact_totals(metric: Metric, matrix: Compressed) -> bool:
     if not metric.sums_plainly:
         return metric.kind == HAMMING
     values = matrix.values
+    if (values[:64] != np.rint(values[:64])).any():  # spares fractions the passes below
+        return False
     largest = float(max(values.max(initial=0), -values.min(initial=0)))
     return largest * math.sqrt(_longest_row(matrix)) < 2**24 and np.array_equal(values, np.rint(values))
 
@@ -111,20 +113,27 @@ class _Filter:
     def __init__(self, rows: Compressed, n_columns: int, metric: Metric, lengths: Doubles, n_jobs: int | None) -> None:
         n_rows, dtype = len(rows.starts) - 1, rows.values.dtype
         self._metric, self._n_rows, self._n_columns, self.longest = metric, n_rows, n_columns, _longest_row(rows)
-        entries = np.rec.fromarrays([rows.places, rows.values])
-        padded = -(-n_rows // WIDTH) * WIDTH
-        self._ranks = rank_copies(
-            np.asarray(entries), rows.starts.astype(np.intp) * (entries.itemsize // 4), padded, n_jobs
-        )
-        self._tolerance = _tolerance(metric, n_columns, dtype)
-        if self._tolerance:
+        padded, self._tolerance = -(-n_rows // WIDTH) * WIDTH, _tolerance(metric, n_columns, dtype)
+
+        def list_postings() -> None:
+            values = _unit_vectors(rows, lengths).values if metric.kind == COSINE else rows.values
+            with np.errstate(under="ignore"):
+                self._postings = _Postings(rows._replace(values=values.astype(dtype, copy=False)), n_columns)
+
+        def add_totals() -> None:
             self._totals = totals = np.zeros(0 if metric.kind == COSINE else padded)
             block = max(1, _VALUES_PER_CALL // (self.longest + 1))
             n_totals = min(n_rows, len(totals))
             map_blocks(lambda start, stop: own_totals(metric, rows, start, stop, totals), n_totals, block, n_jobs)
-            values = _unit_vectors(rows, lengths).values if metric.kind == COSINE else rows.values
-            with np.errstate(under="ignore"):
-                self._postings = _Postings(rows._replace(values=values.astype(dtype, copy=False)), n_columns)
+
+        def rank() -> None:
+            entries = np.rec.fromarrays([rows.places, rows.values])
+            starts = rows.starts.astype(np.intp) * (entries.itemsize // 4)
+            self._ranks = rank_copies(np.asarray(entries), starts, padded, n_jobs)
+
+        # The postings take longest, and only one thread can list them.
+        steps = [list_postings, add_totals, rank] if self._tolerance else [rank]
+        map_blocks(lambda at, _: steps[at](), len(steps), 1, n_jobs if len(rows.values) > _WORTH_A_THREAD else 1)
 
     def passing(self, queries: Compressed, answers: Answers, is_exact: bool) -> Iterator[tuple[Pairs, Doubles]]:
         """Pairs that may be wanted, and their distances as `list_candidates` gives them."""
