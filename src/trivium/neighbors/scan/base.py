@@ -19,7 +19,7 @@ from trivium.neighbors.scan.pairs import Pairs
 _MOST_SLOTS = 2**18
 
 #: Fewer queries than this leave too many lanes empty to go abreast.
-_LEAST_ABREAST = 3
+_LEAST_ABREAST = 2
 
 #: A radius search is expected to find a few points, unless it is long enough, in nanoseconds, to repay a sample.
 _USUALLY_FOUND, _WORTH_A_SAMPLE = 10, 300_000

@@ -97,7 +97,7 @@ class GridSearch:
         """Offer what passes the grid, and change to a fine one if the estimates rule too much of that out."""
         # In sorted data, each row in turn would be the nearest so far. A radius search has no such trouble.
         order = self._scattered if search.k else np.arange(len(self._scattered))
-        for start, stop in self._rounds(first_chunk, *search.queries.shape):
+        for start, stop in self._rounds(first_chunk, search.k, *search.queries.shape):
             cuts = search.guess(start / len(order)) if guessing else search.cuts
             earlier_alarms = on_grid.passed - search.confirmed
             yield from map(search.offer, on_grid.sweep(cuts, order[start:stop]))
@@ -108,10 +108,11 @@ class GridSearch:
         yield from map(search.offer, on_grid.release(search.cuts))
         yield from search.finish()
 
-    def _rounds(self, start: int, n_queries: int, n_columns: int) -> Iterator[tuple[int, int]]:
+    def _rounds(self, start: int, k: int, n_queries: int, n_columns: int) -> Iterator[tuple[int, int]]:
         """Ranges of chunks between which the cuts are tightened: short at first, when the cuts shrink fastest."""
         work = max(n_queries, GROUP) * (n_columns + 8)
-        growth = _GROWTH + 32 / n_queries + 2**12 / work  # a round's fixed cost weighs against the pairs that it saves
+        # A round's fixed cost weighs against the pairs that it saves, which grow with k.
+        growth = _GROWTH + (32 / n_queries + 2**12 / work) / max(1, k / 16)
         while start < len(self._scattered):
             size = min(start * growth or 16, _MOST_WORK / (work * CHUNK))
             stop = min(len(self._scattered), start + math.ceil(size))
