@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 import trivium
 from tests.tables.saved_models import CASES, TABLE, answer, make
 from trivium.neighbors.scan import index, passes
+from trivium.neighbors.scan.grid import COARSE
 
 X = np.random.default_rng(0).random((20_000, 3))
 Y = (X.sum(axis=1) * 2).astype(int) % 3
@@ -89,7 +90,7 @@ def test_a_child_forked_while_a_thread_builds_a_grid_builds_its_own(builder, mon
         assert model.kneighbors(points[:500], 1)[1].ravel().tolist() == list(range(500))
 
     def forking(*arguments):
-        if os.getpid() == parent and (builder is index or arguments[2] is not passes.COARSE):
+        if os.getpid() == parent and (builder is index or arguments[2] is not COARSE):
             passed.append(passes_in_a_fork(check))  # the child never comes back to release the lock
         return build(*arguments)
 
