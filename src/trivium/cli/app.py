@@ -6,6 +6,7 @@ They raise ValueError for bad input.
 
 import atexit
 import gc
+import io
 import signal
 import sys
 import warnings
@@ -59,6 +60,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that temporary files are removed
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The locale's encoding, as of a pipe on Windows, may lack ± or the letters of a label.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

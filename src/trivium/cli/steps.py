@@ -2,7 +2,6 @@
 
 import csv
 import inspect
-import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -127,6 +126,4 @@ def _deliver(lesson: Record, format: str, lang: str, features: Any, out: Path | 
         with atomic_write(out) as file:
             file.write(text.encode())
     else:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows has no α
         sys.stdout.write(text)
