@@ -19,6 +19,7 @@ from scipy import sparse, spatial
 import trivium
 from benchmarks import report
 from benchmarks.cases import scan, tree
+from benchmarks.cases.tables import mostly_equal
 from benchmarks.harness import Call, Case, Race, measure
 from trivium._runtime.threads import thread_count
 
@@ -75,11 +76,6 @@ class Draw:
         return np.array([f"class {each}" for each in range(classes)])[numbers] if as_text else numbers
 
 
-def _mostly_equal(ours: Any, theirs: Any) -> None:
-    """A tie, or a near one in a peer's float32, may go either way."""
-    assert np.mean(ours == theirs) > 0.9 or len(ours) < 30
-
-
 def learner(draw: Draw) -> tuple[str, Race]:
     name, (rows, columns) = draw.one_of(*_LEARNERS), draw.shape()
     form = draw.one_of(*_FORMS[: -1 if name in ("GaussianNB", "CategoricalNB") else None])
@@ -103,13 +99,13 @@ def learner(draw: Draw) -> tuple[str, Race]:
     def same_model(one: Any, other: Any) -> None:
         np.testing.assert_array_equal(one.classes_, other.classes_)
         if name != "Perceptron":
-            _mostly_equal(one.predict(X[:500]), other.predict(X[:500]))
+            mostly_equal(one.predict(X[:500]), other.predict(X[:500]))
 
     asked = f" of {queries.shape[0]:,}" if call == "predict" else ""
     title = f"{name} {call}{asked}, {rows:,} × {columns:,} {form}, {classes} classes{' as text' * as_text}"
     if call == "fit":
         return title, Race(partial(ours.fit, X, y), {"scikit-learn": peer}, same_model)
-    return title, Race(partial(ours.predict, queries), {"scikit-learn": peer}, _mostly_equal)
+    return title, Race(partial(ours.predict, queries), {"scikit-learn": peer}, mostly_equal)
 
 
 def neighbors(draw: Draw) -> tuple[str, Race]:
