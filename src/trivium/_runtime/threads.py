@@ -4,7 +4,7 @@ import numbers
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -120,3 +120,8 @@ def map_blocks[Result](
     for error in filter(None, errors):
         raise error
     return [results[start] for start in sorted(results)]
+
+
+def map_items[Item, Result](task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
+    """`map_blocks` where each item is a block's worth of work."""
+    return map_blocks(lambda at, _: task(items[at]), len(items), 1, n_jobs)

@@ -87,10 +87,8 @@ def _faster_tree(points: Floats, metric: Metric, hints: Hints) -> TreeIndex | No
         sample = kernel_floats(points[rng.choice(len(points), size + n_probes, replace=False)])
         if _LEAST_GROWTH * cost(TreeIndex(sample[n_probes:], metric), sample[:n_probes], hints.k) > to_beat:
             return None
-    tree, probes = (
-        _full_tree(points, metric, hints),
-        kernel_floats(points[rng.integers(len(points), size=n_probes)]),
-    )
+    tree = _full_tree(points, metric, hints)
+    probes = kernel_floats(points[rng.integers(len(points), size=n_probes)])
     # One more, as each probe finds itself.
     return tree if cost(tree, probes, min(hints.k + 1, len(points))) < to_beat else None
 

@@ -12,6 +12,7 @@ from trivium.neighbors.metrics import Metric
 from trivium.neighbors.scan.abreast import group_cost
 from trivium.neighbors.scan.abreast_kernels import GROUP
 from trivium.neighbors.scan.index import LEAST_GRID_VALUES
+from trivium.neighbors.scan.refine import MOST_IN_ORDER
 from trivium.neighbors.tree.layout import FEW_COLUMNS
 from trivium.neighbors.tree.sorting import RUN
 
@@ -46,7 +47,7 @@ def scan_cost(points: Floats, metric: Metric, k: int) -> float:
     look = 0.15 + n_columns * each.scan_looks
     if points.size < LEAST_GRID_VALUES:
         look = 2 + n_columns * 0.15 if metric.is_euclidean else 20 + n_columns * max(0.15, each.scan_looks)
-    keep = 35 * math.log2(1 + n_rows / k) + 0.6 * min(k, 40) + n_columns * each.scan_keeps
+    keep = 35 * math.log2(1 + n_rows / k) + 0.6 * min(k, MOST_IN_ORDER) + n_columns * each.scan_keeps
     filtered = 700 + n_rows * look + k * keep
     return min(filtered, _WITH_OVERHEAD * group_cost(points.shape, metric, k) / GROUP)
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from trivium._inputs.arrays import Doubles, Floats, Integers
 from trivium._inputs.state import SavedState
 from trivium._runtime.compile import frozen
-from trivium._runtime.threads import map_blocks, thread_count
+from trivium._runtime.threads import map_items, thread_count
 from trivium.perceptron.primal_kernels import visit_rows
 from trivium.perceptron.row_kernels import WIDTH
 from trivium.perceptron.rows import kernel_rows, laid_out, refuse_overflow, row_cost
@@ -226,12 +226,12 @@ def advance(
     parts = [planes] if whole else [planes.lend(numbers) for numbers in np.array_split(active, n_parts)]
     logs = tuple((given or Log(0, 0, 0)).arrays for given in (pocket, log)) if pocket or log else None
 
-    def visit(rows: Integers, part: int, _: int) -> bool:
-        return _visit(parts[part], rule, block, rows, logs)
+    def visit(rows: Integers, part: Planes) -> bool:
+        return _visit(part, rule, block, rows, logs)
 
     step = max(1, _PRODUCTS_PER_CALL // (cost + 4 * row_cost(X) + 128))  # fetching a row costs more than a plane
     for at in range(0, len(order), step):
-        if not all(map_blocks(partial(visit, order[at : at + step]), n_parts, 1, n_threads)):
+        if not all(map_items(partial(visit, order[at : at + step]), parts, n_threads)):
             refuse_overflow(X)
     if not whole:
         for part in parts:

@@ -3,12 +3,13 @@
 Polars is four times as fast as DuckDB, but would pad a short row and misread an odd quote. So a check comes first.
 """
 
+import operator
 from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
-from trivium._runtime.threads import map_blocks
+from trivium._runtime.threads import map_items
 from trivium.tables.cells import PADDING
 
 _LONGEST_STRING = 2**30  # well inside what one cell of Polars holds
@@ -26,7 +27,7 @@ def regular_cells(body: bytes, separator: str, quote: str, width: int) -> tuple[
         lambda: _count_rows(body, separator, quote, width),
     ]
     n_jobs = 1 if len(body) < _WORTH_A_THREAD else None
-    quotes_pair_up, needs_cleaning, n_rows = map_blocks(lambda at, _: checks[at](), len(checks), 1, n_jobs)
+    quotes_pair_up, needs_cleaning, n_rows = map_items(operator.call, checks, n_jobs)
     if not (quotes_pair_up and n_rows):
         return None
     cells = pl.read_csv(

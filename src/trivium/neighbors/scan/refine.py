@@ -16,7 +16,7 @@ from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.space import Space
 
 #: Keeping the held points in order takes time in proportion to k.
-_MOST_IN_ORDER = 40
+MOST_IN_ORDER = 40
 
 
 class Measurer:
@@ -56,7 +56,7 @@ class Refiner(Measurer):
         self._margin = space.margin(self._probes.dtype)
         #: A point whose straight distance is beyond its query's cut is not wanted.
         self.cuts: Doubles = np.full(len(queries), math.inf) if answers.k else space.cuts(answers.radii, self._margin)
-        holder = HeldInOrder if self.k <= _MOST_IN_ORDER else HeldLoosely
+        holder = HeldInOrder if self.k <= MOST_IN_ORDER else HeldLoosely
         self._held = holder(len(queries), self.k, space.row_mask, self._margin)
         self._guesses = np.full(len(queries), math.inf)
         #: How many of the pairs offered so far their estimates did not rule out.

@@ -1,6 +1,7 @@
 """The scan of sparse points. It gives the same bits as the dense scan of the same numbers."""
 
 import math
+import operator
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from trivium._inputs.arrays import Doubles, Integers, require_finite
 from trivium._runtime.compile import frozen
-from trivium._runtime.threads import map_blocks, thread_count
+from trivium._runtime.threads import map_blocks, map_items, thread_count
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, HAVERSINE, LP, Metric
 from trivium.neighbors.scan.abreast import Abreast
@@ -133,7 +134,7 @@ class _Filter:
 
         # The postings take longest, and only one thread can list them.
         steps = [list_postings, add_totals, rank] if self._tolerance else [rank]
-        map_blocks(lambda at, _: steps[at](), len(steps), 1, n_jobs if len(rows.values) > _WORTH_A_THREAD else 1)
+        map_items(operator.call, steps, n_jobs if len(rows.values) > _WORTH_A_THREAD else 1)
 
     def passing(self, queries: Compressed, answers: Answers, is_exact: bool) -> Iterator[tuple[Pairs, Doubles]]:
         """Pairs that may be wanted, and their distances as `list_candidates` gives them."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers, require_finite
-from trivium._runtime.threads import map_blocks, thread_count
+from trivium._runtime.threads import map_blocks, map_items, thread_count
 from trivium.neighbors.tree.boxing import fit_boxes, gather_nodes
 from trivium.neighbors.tree.cutting import IN_COLUMNS, IN_ROWS, STEP, cut_parts
 from trivium.neighbors.tree.layout import ABSENT, AXIS, FAN, LEAF, LEFT, Cuts, Int32s, Links, Tree
@@ -101,11 +101,11 @@ def _cut(source: Floats, order: Int32s | None, rows: Int32s, leaf_size: int, n_j
     top = cut(0, n_points, 0, max(_LEAST_SHARED, n_points // n_threads * 5 // 4))
     ends = np.flatnonzero(top.values == np.inf)
 
-    def cut_end(number: int, _: int) -> _Parts:
-        (start, count), axis = top.spans[ends[number]].tolist(), top.links[ends[number], AXIS]
-        return cut(start, count, axis, leaf_size)
+    def cut_end(end: int) -> _Parts:
+        start, count = top.spans[end].tolist()
+        return cut(start, count, top.links[end, AXIS], leaf_size)
 
-    return _grafted(top, ends, map_blocks(cut_end, len(ends), 1, n_jobs))
+    return _grafted(top, ends, map_items(cut_end, ends.tolist(), n_jobs))
 
 
 def _grafted(top: _Parts, ends: Integers, subtrees: list[_Parts]) -> _Parts:

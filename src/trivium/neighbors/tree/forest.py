@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers, kernel_floats
-from trivium._runtime.threads import map_blocks
+from trivium._runtime.threads import map_blocks, map_items
 from trivium.neighbors.index import Neighborhoods, Rows
 from trivium.neighbors.metrics import Metric
 from trivium.neighbors.tree.layout import LEAF
@@ -155,16 +155,16 @@ def _placed(
     rows, distances = np.empty(offsets[-1], np.intp), np.empty(offsets[-1] * with_distances)
     cursors, fewest_marked = offsets[:-1].copy(), least_marked(n_rows)
 
-    def place(counts: Rows, parts: list[Found], number: int, _: int) -> None:
-        marks = np.empty((2, n_rows // 64 + 1 if len(parts[number].rows) >= fewest_marked else 0), np.intp)
-        place_results(parts[number], counts, pool_space(RUN), marks, fewest_marked, cursors, distances, rows)
+    def place(counts: Rows, part: Found) -> None:
+        marks = np.empty((2, n_rows // 64 + 1 if len(part.rows) >= fewest_marked else 0), np.intp)
+        place_results(part, counts, pool_space(RUN), marks, fewest_marked, cursors, distances, rows)
 
     def sort(first: int, last: int) -> None:
         for start, stop in zip(offsets[long[first:last]].tolist(), cursors[long[first:last]].tolist(), strict=True):
             sort_by_row(rows[start:stop], distances[start:stop])
 
     for counts, parts in results:
-        map_blocks(functools.partial(place, counts, parts), len(parts), 1, n_jobs)
+        map_items(functools.partial(place, counts), parts, n_jobs)
     if len(rows) > RUN:
         long = np.flatnonzero(sum((counts > RUN) & (counts < fewest_marked) for counts, _ in results))
         map_blocks(sort, len(long), 64, n_jobs, paced=True)
