@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers, require_finite
+from trivium._runtime.pinned import pinned
 from trivium._runtime.threads import map_blocks, map_items, thread_count
 from trivium.neighbors.tree.boxing import fit_boxes, gather_nodes
 from trivium.neighbors.tree.cutting import IN_COLUMNS, IN_ROWS, STEP, cut_parts
@@ -59,7 +60,7 @@ def build_tree(
     _resize(n_nodes * FAN, children)
     _resize(n_nodes, parents)
     tree = Tree(columns, slot_rows, boxes, children, parents)
-    return tree, Cuts(links, values), n_levels, fit_boxes(tree)
+    return tree, Cuts(links, values), n_levels, pinned(fit_boxes, columns.itemsize)(tree)
 
 
 def _columns(points: Floats, order: Int32s | None, n_jobs: int | None) -> Floats:
@@ -77,6 +78,7 @@ def _columns(points: Floats, order: Int32s | None, n_jobs: int | None) -> Floats
 
 def _cut(source: Floats, order: Int32s | None, rows: Int32s, leaf_size: int, n_jobs: int | None) -> _Parts:
     width, moved = (IN_COLUMNS, source) if order is None else (IN_ROWS, np.empty((0, 0), source.dtype))
+    go_on = pinned(cut_parts, (width, source.itemsize))
 
     def cut(start: int, count: int, last_axis: int, largest: int) -> _Parts:
         """Until no part has more than `largest` points, unless they are copies of one."""
@@ -89,7 +91,7 @@ def _cut(source: Floats, order: Int32s | None, rows: Int32s, leaf_size: int, n_j
         while n_pending:
             if n_parts + 2 > len(spans):
                 _resize(2 * len(spans), links, values, spans, pending)
-            n_parts, n_pending = cut_parts(
+            n_parts, n_pending = go_on(
                 source, order, width, moved, rows, largest, links, values, spans, n_parts, pending, n_pending, scratch
             )
         _resize(n_parts, links, values, spans)
