@@ -21,6 +21,18 @@ def test_the_cells_are_those_of_duckdb(rows, separator):
     assert (cleaned(cells) if needs_cleaning else cells).rows() == cleaned(theirs).rows()
 
 
+@pytest.mark.parametrize("place", [*range(58, 68), *range(2**18 - 6, 2**18 + 3)])
+def test_marks_carry_across_words_and_blocks(place):
+    def split(cells):
+        return regular_cells(f"\n{'x' * place},{cells}\n".encode(), ",", '"', 3)
+
+    cells, needs_cleaning = split('"a,b",c')
+    assert (cells.row(0)[1:], needs_cleaning) == (("a,b", "c"), False)
+    assert split(" a,c")[1]
+    assert split('"a ",c')[1]
+    assert split('"a"b,c') is None
+
+
 @pytest.mark.parametrize(
     "lines",
     [

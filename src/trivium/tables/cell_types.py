@@ -29,6 +29,8 @@ _MOST_STRAYS = 0.1  # with a greater share of other cells, a column is not one o
 FEW_VALUES = 20
 _NUMBER = CellType("number")
 _CODE = "^(0[0-9]+|[0-9]{19,})$"
+_CELL = pl.first()
+_IS_NO_NUMBER, _IS_CODE = _CELL.cast(pl.Float64, strict=False).is_null(), _CELL.str.contains(_CODE)
 _FIGURES = re.compile(r"[+-]?[\d.]+")
 _SIGN = r"([\p{Sc}%])"
 _UNIT_WORD = r"^-?[\d.,]+ ?([\p{L}°][\p{L}/23]{0,5})$"
@@ -131,11 +133,12 @@ def _plain(columns: list[pl.Series], gaps: tuple[str, ...]) -> set[str]:
     samples = [_spread(column) for column in likely if not _names_dates(column.name)]
     step, found = max(1, _TESTED_CELLS // max(map(len, samples), default=1)), set[str]()
     for some in (samples[at : at + step] for at in range(0, len(samples), step)):
-        cells = pl.concat(some, rechunk=True)
-        is_gap, is_number = cells.is_in(gaps), cells.cast(pl.Float64, strict=False).is_not_null()
-        is_odd = ~is_gap & (~is_number | cells.str.contains(_CODE))
-        starts = np.cumsum([0, *map(len, some[:-1])])
-        has_odd, has_value = (np.logical_or.reduceat(each.to_numpy(), starts) for each in (is_odd, ~is_gap))
+        seen = (
+            pl.concat(some, rechunk=True).to_frame().select(gap=_CELL.is_in(gaps), other=_IS_NO_NUMBER, code=_IS_CODE)
+        )
+        is_gap, is_other, is_code = (each.to_numpy() for each in seen)
+        is_odd, starts = ~is_gap & (is_other | is_code), np.cumsum([0, *map(len, some[:-1])])
+        has_odd, has_value = (np.logical_or.reduceat(each, starts) for each in (is_odd, ~is_gap))
         found.update(sample.name for sample in compress(some, has_value & ~has_odd))
     return found
 

@@ -30,6 +30,7 @@ from trivium.tables.regular import regular_cells
 from trivium.tables.wording import counted, quoted
 
 BLOCK = 2**18
+_SPACES_ONLY = re.compile(rb"\n[ \t\x1a]+(?=\n)")
 _SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
 
@@ -92,13 +93,20 @@ def parse_rows(blocks: Iterable[str], encoding: str, dialect: Dialect, layout: L
     """Any run of whole rows, which follows `layout.lines_above` lines. The grid is still to be tidied."""
     copy = io.BytesIO()
     copy.write(b"\n")  # Polars would take text that starts with x^ for zlib data
-    copy.writelines(_evened(block, dialect).encode() for block in blocks)
-    quotes_double = dialect.escape == dialect.quote
-    if quotes_double and (found := regular_cells(copy.getvalue(), dialect.separator, dialect.quote, layout.width)):
+    copy.writelines(map(str.encode, map(_squeezed, blocks) if dialect.separator == " " else blocks))
+    body = copy.getvalue()
+
+    def split(body: bytes) -> tuple[pl.DataFrame, bool] | None:
+        quotes_double = dialect.escape == dialect.quote
+        return regular_cells(body, dialect.separator, dialect.quote, layout.width) if quotes_double else None
+
+    # Seeking lines of spaces takes long, and regular text has none, unless they can pass for empty cells.
+    found = None if dialect.separator.isspace() else split(body)
+    if found := found or split(body := _SPACES_ONLY.sub(b"\n", body)):
         cells, needs_cleaning = found
         lines, spans = np.arange(1, len(cells) + 1), np.ones(len(cells), np.intp)
     else:
-        body = copy.getvalue()[1:]
+        body = body[1:]
         cells, needs_cleaning = _parse(body, dialect, layout), True
         lines, spans = _line_numbers(body, cells)
     separators = _SEPARATOR_WORDS.get(dialect.separator, quoted(dialect.separator))
@@ -122,14 +130,9 @@ def text_blocks(text: TextIO, size: int = BLOCK, length: int = sys.maxsize) -> I
         yield (block + rest).removesuffix("\n") + "\n"
 
 
-def _evened(block: str, dialect: Dialect) -> str:
-    """Lines of spaces become empty, and aligned columns get one space between them."""
-    if not any(space in block for space in " \t\x1a"):
-        return block
-    block = re.sub(r"\n[ \t\x1a]+(?=\n)", "\n", "\n" + block)
-    if dialect.separator == " ":
-        block = re.sub(" ?\n ?", "\n", re.sub(" +", " ", block))
-    return block[1:]
+def _squeezed(block: str) -> str:
+    """Aligned columns get one space between them, and none around them."""
+    return re.sub(" ?\n ?", "\n", re.sub(" +", " ", block)).removeprefix(" ")
 
 
 def _sniff(head: list[str], options: ReadOptions) -> Dialect:
