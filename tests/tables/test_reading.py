@@ -306,6 +306,23 @@ def test_gap_marks_can_be_added_and_taken_away(file):
     assert column(file, ["NA", "EMEA", "APAC"], keep=["NA"]) == ["NA", "EMEA", "APAC"]
 
 
+@pytest.mark.parametrize("mark", ["1e+20", "-9.99E8", "+99", ".5", "99.", "9007199254740993"])
+@pytest.mark.parametrize("others", [["1", "2"], ["1.25", "2"], ["1.25", "NA"]])
+def test_a_gap_mark_may_be_any_spelling_of_a_number(file, mark, others):
+    assert column(file, [*others, mark], missing=[mark]) == [*column(file, others), None]
+
+
+@pytest.mark.parametrize("dtype", [pl.UInt8, pl.Int8, pl.UInt64, pl.Float32])
+def test_a_gap_mark_need_not_fit_the_column(tmp_path, dtype):
+    pl.DataFrame({"size": pl.Series([1, 99], dtype=dtype)}).write_parquet(tmp_path / "sizes.parquet")
+    marks = ["-999", "1e300", "99", "0.5", str(2**63 + 5), "9" * 30]
+    assert read_table(tmp_path / "sizes.parquet", missing=marks)["size"].to_list() == [1, None]
+
+
+def test_a_long_gap_mark_takes_no_neighbour(file):
+    assert column(file, [str(2**53), str(2**53 + 1)], missing=[str(2**53 + 1)]) == [2**53, None]
+
+
 @pytest.mark.parametrize("word", ["tall", "inf", "3;5", "12%"])
 def test_a_stray_word_is_reported_with_its_line(file, word):
     content = with_line(with_line("Title\n" + text(), 4, ""), 6, '1,2,"two\n\nlines",a')

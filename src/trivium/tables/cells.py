@@ -1,6 +1,5 @@
 """How the cells of one column are written, and turning any batch of them into values."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -54,7 +53,7 @@ class CellType:
         elif native_kind(cells) != self.kind:
             cells = as_strings(cells)
         if cells.dtype == pl.String:
-            if self.kind == "number" and (plain := _plain_numbers(cells, self.decimal)) is not None:
+            if self.kind == "number" and (plain := _plain_numbers(cells, self.decimal, self.gaps)) is not None:
                 return _without_numeric_gaps(plain, self.gaps), pl.Series(dtype=pl.UInt32)
             cells = without_gaps(cells, self.gaps)
         elif cells.dtype.is_float() and not _all_finite(cells):
@@ -124,16 +123,20 @@ def parse_numbers(text: pl.Series, decimal: str, unit: str = "") -> pl.Series:
     return _finite(values)
 
 
-def _plain_numbers(text: pl.Series, decimal: str) -> pl.Series | None:
+def _plain_numbers(text: pl.Series, decimal: str, gaps: tuple[str, ...]) -> pl.Series | None:
     """The usual column, which one cast reads."""
+
+    def loses_only_gaps(values: pl.Series) -> bool:
+        return values.count() == text.count() or text.filter(values.is_null()).is_in(gaps).all()
+
     if "." not in "".join(filter(None, text.head(20).to_list())):
         whole = text.cast(pl.Int64, strict=False)
-        if whole.count() == text.count():
+        if loses_only_gaps(whole):
             return whole
     values = text.cast(pl.Float64, strict=False)
     array = values.to_numpy()
-    is_plain = decimal == "." and np.isfinite(array).sum() == text.count() and (array > np.floor(array)).any()
-    return values if is_plain else None
+    is_plain = decimal == "." and np.isfinite(array).sum() == values.count() and (array > np.floor(array)).any()
+    return values if is_plain and loses_only_gaps(values) else None
 
 
 def _finite(values: pl.Series) -> pl.Series:
@@ -175,13 +178,17 @@ def _narrowed(values: pl.Series, text: pl.Series) -> pl.Series:
 def _without_numeric_gaps(values: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
     """A gap marked -999 may also be written -999.0."""
     for number in _numbers_among(gaps):
-        values = values.set((values == number).fill_null(False), None)
+        # As an expression, since a series refuses a number that its dtype cannot hold.
+        values = values.to_frame().select(pl.when(pl.first() != number).then(pl.first())).to_series()
     return values
 
 
 @lru_cache
 def _numbers_among(gaps: tuple[str, ...]) -> list[float]:
-    return [float(mark) for mark in gaps if re.fullmatch(r"-?\d+(\.\d+)?", mark)]
+    """Whole ones stay integers, since a float of many digits would also equal their neighbours."""
+    marks = pl.Series(gaps, dtype=pl.String)
+    readings = zip(marks.cast(pl.Int128, strict=False), _finite(marks.cast(pl.Float64, strict=False)), strict=True)
+    return [number if whole is None else whole for whole, number in readings if number is not None]
 
 
 def _beyond_ascii(text: pl.Series) -> bool:
