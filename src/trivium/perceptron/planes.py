@@ -47,6 +47,7 @@ _PRODUCTS_PER_CALL = 1 << 29  # at most a few tenths of a second, so that Ctrl-C
 _PRODUCTS_PER_THREAD = 1 << 21
 _BACKLOG = 1 << 13
 _APART = 1 << 16  # bytes
+_COPIED_ALONE = 1 << 21  # bytes
 _NARROW = 256  # features
 _NO_WEIGHTS = frozen(np.empty(0))
 
@@ -97,8 +98,8 @@ class Planes:
         state.require(paid.shape[1] in (0, n_features), "paid", "has the wrong number of features")
         return cls(state.floats("stored", shape), state.floats("lag", shape), paid, tallies)
 
-    def copy(self) -> Planes:
-        return Planes(*(array.copy(order="K") for array in vars(self).values()))
+    def copy(self, n_jobs: int | None = 1) -> Planes:
+        return Planes(*map_items(np.copy, [*vars(self).values()], n_jobs if self.lag.nbytes > _COPIED_ALONE else 1))
 
     def lend(self, numbers: Integers) -> Planes:
         """Some of the planes, to be advanced and `put` back. Small arrays are copied, or threads would share lines."""

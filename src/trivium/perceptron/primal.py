@@ -287,7 +287,7 @@ class Perceptron(BasePerceptron):
                 "coef_" not in vars(self) or np.array_equal(self._planes.kept(self._averaged)[0], self._plane_weights())
             )
         ):
-            return self._planes.copy()
+            return self._planes.copy(self.n_jobs)
         return starting_planes(X, rule, self._plane_weights(), self.intercept_)
 
     def _learner(self, start: Planes, rule: UpdateRule, block: Block) -> PrimalLearner:
