@@ -59,6 +59,12 @@ def documents() -> tuple[Any, Any]:
     return matrix[500:], matrix[:500]
 
 
+def long_documents() -> tuple[Any, Any]:
+    """Three hundred fractions each, in columns that they seldom share."""
+    matrix = sparse.random_array((2100, 100_000), density=0.003, format="csr", rng=0)
+    return matrix[100:], matrix[:100]
+
+
 def letter() -> tuple[Any, Any]:
     table = np.loadtxt(public_data("letter-recognition.data"), np.float32, delimiter=",", usecols=range(1, 17))
     return table[:16_000], table[16_000:]
@@ -167,6 +173,8 @@ CASES = [
     case("sparse, 50k × 50k, 500 queries", documents, 2),
     case("sparse, cosine", documents, 2, metric="cosine"),
     case("other size: sparse, k = 1,000", documents, k=1000),
+    case("other size: sparse, 2k long rows, k = 10", long_documents),
+    case("other size: sparse, 2k long rows, k = 1,000", long_documents, k=1000),
     case("other data: 1% outliers, 100k × 64", outliers),
     case("other data: 20 clusters, 100k × 64", clusters),
     case("other data: 90% duplicates, 50k × 64", duplicates),

@@ -18,6 +18,14 @@ def always_filtering(monkeypatch):
     monkeypatch.setattr(SparseIndex, "_is_filtering_dearer", lambda *_, **__: False)
 
 
+@pytest.fixture
+def unknown(monkeypatch):
+    """The numbers of distances that the filter left to be measured."""
+    counts, measure = [], SparseIndex._measure
+    monkeypatch.setattr(SparseIndex, "_measure", lambda *all: (counts.append(np.isnan(all[-1]).sum()), measure(*all)))
+    return counts
+
+
 def documents(n_rows, n_columns, dtype=np.float64, seed=0):
     return sparse.random_array((n_rows, n_columns), density=6 / n_columns, format="csr", dtype=dtype, rng=seed)
 
@@ -48,6 +56,15 @@ def test_sparse_equals_dense(name):
         np.testing.assert_array_equal(ours, theirs)
 
 
+@pytest.mark.parametrize("name", ["cosine", "1", "2", "3"])
+def test_long_rows_of_unequal_length_equal_dense(name):
+    random = np.random.default_rng(0)
+    data = (random.normal(size=(70, 900)) * (random.random((70, 900)) < random.random((70, 1)) ** 3)).astype(np.float32)
+    metric = metric_for(name, random, 900)
+    found = SparseIndex(sparse.csr_array(data[3:]), metric).nearest(sparse.csr_array(data[:5]), 67, None)
+    np.testing.assert_array_equal(found, ScanIndex(data[3:], metric).nearest(data[:5], 67, None))
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_cosine_from_overlaps_on_both_sides_of_a_half(dtype):
     random = np.random.default_rng(0)
@@ -58,9 +75,7 @@ def test_cosine_from_overlaps_on_both_sides_of_a_half(dtype):
 
 @pytest.mark.parametrize("p", [1.0, 2.0])
 @pytest.mark.parametrize(("offset", "fraction", "is_measured"), [(0, 0, False), (2**27, 0, True), (0, 0.1, True)])
-def test_small_counts_need_no_measuring(p, offset, fraction, is_measured, monkeypatch):
-    unknown, measure = [], module.measure
-    monkeypatch.setattr(module, "measure", lambda *all: (unknown.append(np.isnan(all[-1]).sum()), measure(*all)))
+def test_small_counts_need_no_measuring(p, offset, fraction, is_measured, unknown):
     counts = np.random.default_rng(0).integers(-1, 2, (200, 12)) * 3.0 + offset
     counts[0, 0] += fraction
     index = SparseIndex(sparse.csr_array(counts[9:]), Metric(LP, p))
@@ -68,9 +83,7 @@ def test_small_counts_need_no_measuring(p, offset, fraction, is_measured, monkey
     assert any(unknown) == is_measured
 
 
-def test_points_well_inside_a_radius_are_not_measured_unless_distances_are_wanted(monkeypatch):
-    unknown, measure = [], module.measure
-    monkeypatch.setattr(module, "measure", lambda *all: (unknown.append(np.isnan(all[-1]).sum()), measure(*all)))
+def test_points_well_inside_a_radius_are_not_measured_unless_distances_are_wanted(unknown):
     points = documents(500, 40)
     found = SparseIndex(points, EUCLIDEAN).within(points[:9], np.full(9, 2.0), None, with_distances=False)
     assert len(found.indices) > 1000

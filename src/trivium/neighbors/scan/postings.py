@@ -1,4 +1,4 @@
-"""The kernels of a sparse scan.
+"""The kernels that filter a sparse scan.
 
 A distance grows with a total over the columns, and that total is the point's own, plus the query's own, less
 an overlap from each column that both use. Lists of the points that use each column find the overlaps.
@@ -11,20 +11,18 @@ import numpy as np
 
 from trivium._inputs.arrays import Doubles, Floats, Integers, kernel_floats
 from trivium._runtime.compile import frozen, helper, kernel
-from trivium._runtime.hints import signed, unsigned
+from trivium._runtime.hints import unsigned
 from trivium._runtime.lanes import absolute, bits, lane, load, lowest_bit, splat, store
 from trivium.neighbors.distances import lp_root, lp_term
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, Metric
 from trivium.neighbors.scan.copies import Ranks
-from trivium.neighbors.scan.definitions import distance, lift_and_length
+from trivium.neighbors.scan.definitions import lift_and_length
 from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.selection import kth_least_double
 
 #: Arrays with a value for each point are padded to a multiple of this.
 WIDTH = 8
-
-_PAST_THE_END = 2**63 - 1
 
 
 class Compressed(NamedTuple):
@@ -193,44 +191,3 @@ def list_candidates(
             pairs[count, 0], pairs[count, 1], distances[count] = query, pairs[listed + at, 1], distances[listed + at]
             count += not lower_bounds[at] > cut
     return count, len(cuts)
-
-
-@helper
-def _align(metric: Metric, points: Compressed, row: int, queries: Compressed, number: int, scratch: Doubles) -> int:
-    """Write the point, the query and any weights in the columns that either vector uses, and count those."""
-    i, i_stop = signed(points.starts[row]), signed(points.starts[row + 1])
-    j, j_stop, size = signed(queries.starts[number]), signed(queries.starts[number + 1]), 0
-    while i < i_stop or j < j_stop:
-        in_point = signed(points.places[unsigned(i)]) if i < i_stop else _PAST_THE_END
-        in_query = signed(queries.places[unsigned(j)]) if j < j_stop else _PAST_THE_END
-        # A value that must wait is written one place on, and overwritten next round: a branch would be a toss-up.
-        scratch[0, unsigned(size)] = scratch[1, unsigned(size)] = 0
-        if i < i_stop:
-            scratch[0, unsigned(size + (in_point > in_query))] = points.values[unsigned(i)]
-        if j < j_stop:
-            scratch[1, unsigned(size + (in_query > in_point))] = queries.values[unsigned(j)]
-        if len(metric.weights):
-            scratch[2, size] = metric.weights[min(in_point, in_query)]
-        i, j, size = i + (in_point <= in_query), j + (in_query <= in_point), size + 1
-    return size
-
-
-@kernel
-def measure(
-    metric: Metric,
-    points: Compressed,
-    lengths: Doubles,
-    n_columns: int,
-    queries: Compressed,
-    pairs: Pairs,
-    scratch: Doubles,
-    out: Doubles,
-) -> None:
-    """Replace each NaN in `out` by the dense definition, on the columns that either vector uses."""
-    for pair in range(len(pairs)):
-        if not math.isnan(out[pair]):
-            continue
-        row = pairs[pair, 1]
-        size = _align(metric, points, row, queries, pairs[pair, 0], scratch)
-        aligned = Metric(metric.kind, metric.p, scratch[2][: size if len(metric.weights) else 0], metric.box)
-        out[pair] = distance(aligned, scratch[0][:size], scratch[1][:size], lengths, row, n_columns)

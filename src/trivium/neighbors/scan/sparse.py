@@ -18,6 +18,7 @@ from trivium.neighbors.scan.abreast import Abreast
 from trivium.neighbors.scan.answers import Answers
 from trivium.neighbors.scan.base import Scan, all_finite
 from trivium.neighbors.scan.copies import rank_copies, rank_limit
+from trivium.neighbors.scan.merging import measure, measure_in_turn
 from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.postings import (
     WIDTH,
@@ -25,7 +26,6 @@ from trivium.neighbors.scan.postings import (
     Tolerance,
     compressed,
     list_candidates,
-    measure,
     measure_lengths,
     own_totals,
 )
@@ -70,6 +70,11 @@ def _tolerance(metric: Metric, n_columns: int, dtype: np.dtype) -> Tolerance | N
         relative += float(np.finfo(dtype).eps)  # the postings hold unit vectors in the data's precision
     exponent = 900 * min(metric.p, 1)
     return Tolerance(relative, 2.0**-exponent, 2.0**exponent) if relative < 2**-4 else None
+
+
+def _sums_once(metric: Metric) -> bool:
+    """Whether `measure_in_turn` serves it."""
+    return metric.kind != HAMMING and metric.p < math.inf and not len(metric.weights)
 
 
 def _has_exact_totals(metric: Metric, matrix: Compressed) -> bool:
@@ -188,7 +193,7 @@ class SparseIndex(Scan):
         per_row = n_values / self._n_rows
         n_measured = self._n_rows if self._metric.p == math.inf else n_kept
         is_settled = self._metric.kind == COSINE and self._points.dtype == np.float64  # see `_settled`
-        steps = 1 if is_settled or self._is_exact else 6
+        steps = 1 if is_settled or self._is_exact else 3 if _sums_once(self._metric) else 6
         return self._n_rows + per_row * n_values / self._n_columns + n_measured * (60 + steps * per_row)
 
     def _is_filtering_dearer(self, cost: float, n_queries: int, n_kept: float, *, for_nearest: bool) -> bool:
@@ -226,5 +231,9 @@ class SparseIndex(Scan):
 
     def _measure(self, queries: Compressed, pairs: Pairs, longest: int, distances: Doubles) -> None:
         """`longest` is the most values that a point and a query have between them."""
+        metric = self._metric
+        if _sums_once(metric):
+            other_p, lengths = None if metric.p == 2 else metric.p, self._lengths if metric.kind == COSINE else None
+            measure_in_turn(other_p, lengths, self._rows, queries, pairs, np.isnan(distances).nonzero()[0], distances)
         scratch = np.empty((3, longest + 1))
-        measure(self._metric, self._rows, self._lengths, self._n_columns, queries, pairs, scratch, distances)
+        measure(metric, self._rows, self._lengths, self._n_columns, queries, pairs, scratch, distances)
