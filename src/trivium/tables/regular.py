@@ -59,13 +59,13 @@ def _positions(marks: Marks) -> NDArray[np.intp]:
 
 
 def _after(marks: Marks) -> Marks:
-    moved = marks << 1
+    moved = marks << np.uint64(1)
     moved[1:] |= marks[:-1] >> 63
     return moved
 
 
 def _before(marks: Marks) -> Marks:
-    moved = marks >> 1
+    moved = marks >> np.uint64(1)
     moved[:-1] |= marks[1:] << 63
     return moved
 
