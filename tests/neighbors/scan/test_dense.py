@@ -375,3 +375,22 @@ def test_memory_is_bounded(n_columns, as_released):
         tracemalloc.stop()
     assert kept < 2.5 * points.nbytes + 16 * len(points)
     assert peak - kept < 8e6
+
+
+@pytest.mark.parametrize("n_columns", [2, 7, 64, 65, 130])
+def test_the_manhattan_bound_is_sound_and_close(n_columns, work):
+    points, queries, metric = normal(2000, n_columns), normal(4, n_columns, seed=1), Metric(p=1.0)
+    radii = np.sort(reference_distances(points, queries, metric))[:, 9].copy()
+    found = ScanIndex(points, metric).within(queries, radii, None, with_distances=True)
+    assert np.diff(found.offsets).tolist() == [10] * 4
+    assert work["shortlist"] < 4 * 100
+
+
+@pytest.mark.parametrize("p", [1.0, 2.0])
+def test_narrow_columns_are_left_off_the_grid_unless_they_have_a_rare_large_value(p):
+    scales, metric = np.repeat([1, 1e-3], [4, 16]), Metric(p=p)
+    points, queries = normal(1500, 20) * scales, normal(6, 20, seed=1) * scales
+    points[777, 10] = queries[0, 10] = queries[1, 11] = 3
+    index = ScanIndex(points, metric)
+    assert_exact(index, points, queries, metric, ks=[1, 20])
+    assert index._grids._grid._columns.tolist() == [0, 1, 2, 3, 10]

@@ -54,6 +54,7 @@ def encode(
 
     Codes are stored as code + extent, and `as_multipliers` as −code. With the constants, a segment
     then adds up to ⌈|x|²/2⌉ + ⌈|q|²/2⌉ − x·q, which is |x − q|²/2 or up to 1 more.
+    For a power of 1 it adds up to Σx + Σq − 2 Σmin(x, q), which is Σ|x − q|.
     """
     half, n_columns = 4 * panels.itemsize, points.shape[1]
     sign, bias = (-1, 0) if as_multipliers else (1, extent)
@@ -71,11 +72,11 @@ def encode(
                 code = rounded(position)
                 gap = absolute(position - code)
                 moved += gap * gap if power == 2 else gap
-                constant += code * (code + 2 * (extent - bias))
+                constant += code * (code + 2 * (extent - bias)) if power == 2 else code
                 store(scratch, (at - start) // 2, _two_to_a_lane(code * sign + bias, half))
-            top = segment * SEGMENT_ROWS
-            panel[top, lane] = math.ceil(lane_sum(constant) / 2) if power == 2 else 0
-            for pair in range((size + 1) // 2):
+            top, n_pairs, total = segment * SEGMENT_ROWS, (size + 1) // 2, lane_sum(constant)
+            panel[top, lane] = math.ceil(total / 2 if power == 2 else total + 2 * n_pairs * extent)
+            for pair in range(n_pairs):
                 panel[unsigned(top + 1 + pair), lane] = scratch[pair]
         errors[row] = math.sqrt(lane_sum(moved)) if power == 2 else lane_sum(moved)
 

@@ -159,9 +159,11 @@ def shortlist(
     p, stretches, stretched = norm
     kept, n_columns = 0, points.shape[1]
     for at in range(len(pairs)):
-        ahead = pairs[unsigned(min(at + _PAIRS_AHEAD, len(pairs) - 1)), 1] * n_columns
+        ahead = pairs[unsigned(min(at + _PAIRS_AHEAD, len(pairs) - 1)), 1]
         for column in range(0, min(n_columns, _COLUMNS_AHEAD), 8):
-            prefetch(points, ahead + column)
+            prefetch(points, ahead * n_columns + column)
+        if len(lengths):
+            prefetch(lengths, 2 * ahead)
         query, row = unsigned(pairs[at, 0]), unsigned(pairs[at, 1])
         factor = lengths[row, 0] / lengths[row, 1] if len(lengths) else 1.0
         estimate = math.nan

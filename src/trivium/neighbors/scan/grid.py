@@ -26,6 +26,7 @@ from trivium._inputs.arrays import Doubles, Floats, Integers, aligned_zeros
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
+from trivium.neighbors.metrics import LP
 from trivium.neighbors.scan.copies import Ranks
 from trivium.neighbors.scan.encode import SEGMENT_COLUMNS, encode
 from trivium.neighbors.scan.products import PANEL_BYTES
@@ -39,6 +40,7 @@ _GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
 #: With a single segment, a point that does so looks like a neighbour and misleads a survey, so the margin is wider.
 _WRAP_MARGIN, _ONE_SEGMENT_WRAP_MARGIN = 1.3, 1.8
 _VALUES_PER_BLOCK = 2**20
+_FEW_CELLS, _WORTH_LEAVING_OUT = 4, 0.75
 
 
 class Resolution(NamedTuple):
@@ -93,14 +95,39 @@ def _centre_and_scale(space: Space, ranks: Ranks, resolution: Resolution) -> tup
     return low + high, float(scale) if 2.0**-900 < scale < 2.0**900 else 1.0
 
 
+def _spans(points: Floats, n_jobs: int | None) -> Floats:
+    def ends(start: int, stop: int) -> Floats:
+        return np.array([points[start:stop].min(axis=0), points[start:stop].max(axis=0)])
+
+    return np.ptp(map_blocks(ends, len(points), 1 + _VALUES_PER_BLOCK // points.shape[1], n_jobs), axis=(0, 1))
+
+
+def _telling_columns(space: Space, scale: float, n_jobs: int | None) -> Rows | None:
+    """The columns that span more than a few cells, or None if leaving out the rest would save little.
+
+    A few rows show whether it may, but only all of them show that a column has no rare large value.
+    """
+    if space.metric.kind != LP:
+        return None
+    for points in (space.points[:: len(space.points) // 16 + 1], space.points):
+        columns = np.flatnonzero(_spans(points, n_jobs) * scale * space.stretches > _FEW_CELLS)
+        if not 0 < len(columns) <= _WORTH_LEAVING_OUT * points.shape[1]:
+            return None
+    return columns
+
+
 class Grid:
     def __init__(self, space: Space, ranks: Ranks, resolution: Resolution, n_jobs: int | None) -> None:
-        n_rows, n_columns = space.points.shape
+        n_rows = len(space.points)
         self.resolution, self.power, self.ranks = resolution, space.power, ranks
         with np.errstate(all="ignore"):  # coordinates near the largest float give a poor scale, which is harmless
             centre, scale = _centre_and_scale(space, ranks, resolution)
+            self._columns = _telling_columns(space, scale, n_jobs) if resolution == COARSE else None
+        self._all_axes = np.array([centre * (space.stretches > 0), scale * space.stretches])  # never inf × 0
+        axes = self._chosen(self._all_axes)
+        n_columns = axes.shape[1]
         self._axes = np.zeros((2, -(-n_columns // 8) * 8))
-        self._axes[:, :n_columns] = centre * (space.stretches > 0), scale * space.stretches  # never inf × 0
+        self._axes[:, :n_columns] = axes
         self.scale = scale * space.norm_ratio
         self.segments = -(-n_columns // SEGMENT_COLUMNS)
         #: Each segment's sum loses this many bits, so that their total fits a lane.
@@ -121,7 +148,7 @@ class Grid:
 
     def finer_for(self, queries: Doubles) -> Resolution:
         """A fine resolution that clips few of these queries, even if they lie far from the points."""
-        centre, scale = self._axes[:, : queries.shape[1]]
+        centre, scale = self._all_axes
         with np.errstate(all="ignore"):
             reaches = (abs(queries[:: len(queries) // 64 + 1] - centre) * scale).max(axis=1) / self.resolution.extent
         reach = min(np.sort(reaches)[len(reaches) * 3 // 4] * self.resolution.headroom, 1000)
@@ -131,5 +158,8 @@ class Grid:
         """Fill the panels, and return how far rounding moved each point."""
         scratch, errors = np.empty(SEGMENT_ROWS, np.uint64), np.empty(len(points))
         extent = self.resolution.extent
-        encode(points, lengths, self._axes, extent, self.power, as_multipliers, scratch, panels, errors)
+        encode(self._chosen(points), lengths, self._axes, extent, self.power, as_multipliers, scratch, panels, errors)
         return errors
+
+    def _chosen(self, vectors: Floats) -> Floats:
+        return vectors if self._columns is None else frozen(vectors.take(self._columns, axis=1))

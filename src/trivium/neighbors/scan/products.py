@@ -1,7 +1,7 @@
 """The one step of the filter that depends on the processor.
 
 A lane of 16 or 32 bits holds one point's codes for two columns, one in each half, and a word holds a query's.
-`two_columns` is then, for all the points of a panel at once, `x[0] * q[0] + x[1] * q[1]`, or the sum of the two gaps.
+`two_columns` is then, for all the points of a panel at once, `x[0] * q[0] + x[1] * q[1]`, or its like for p = 1.
 x86 has an instruction for the products, which LLVM does not find unaided; so these functions emit LLVM's code.
 """
 
@@ -61,12 +61,11 @@ def _products(builder: Any, unsigned: Any, signed: Any) -> Any:
     return builder.add(low, builder.mul(builder.lshr(unsigned, half), builder.ashr(signed, half)))
 
 
-def _gaps(builder: Any, first: Any, second: Any) -> Any:
-    """|low − low| + |high − high| in each lane."""
+def _overlaps(builder: Any, first: Any, second: Any) -> Any:
+    """−2 · (the lesser low + the lesser high) in each lane. With both codes added, that is the gap between them."""
     a, b = _halves(builder, first), _halves(builder, second)
-    below = builder.icmp_unsigned("<", a, b)
-    gaps = builder.sub(builder.select(below, b, a), builder.select(below, a, b))
-    return _products(builder, *(builder.bitcast(halves, first.type) for halves in (gaps, _filled(gaps, 1))))
+    lesser = builder.select(builder.icmp_unsigned("<", a, b), a, b)
+    return _products(builder, *(builder.bitcast(halves, first.type) for halves in (lesser, _filled(lesser, -2))))
 
 
 def _spread(context: Any, builder: Any, word: Any, lanes: Any) -> Any:
@@ -99,8 +98,8 @@ def like(_: Any, lanes: Any, word: Any) -> Any:
 
 @intrinsic
 def two_columns(_: Any, codes: Any, word: Any) -> Any:
-    """What two columns add to each point's sum: products with a signed word's codes, gaps to an unsigned one's."""
-    step = _products if word.signed else _gaps
+    """What two columns add to each sum: products with a signed word's codes, overlaps with an unsigned one's."""
+    step = _products if word.signed else _overlaps
     return codes(codes, word), lambda context, builder, _, v: step(builder, v[0], _spread(context, builder, v[1], v[0]))
 
 
