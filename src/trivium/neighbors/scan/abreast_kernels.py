@@ -29,7 +29,7 @@ from trivium._runtime.lanes import (
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, lp_distance
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, Metric
-from trivium.neighbors.scan.definitions import SURELY_ACUTE, lift_and_length
+from trivium.neighbors.scan.definitions import SURELY_ACUTE, lift_and_length, make_unit
 from trivium.neighbors.scan.pairs import Pairs
 from trivium.neighbors.scan.postings import Compressed
 
@@ -98,12 +98,6 @@ def _unpack(vectors: Compressed, row: int, out: Doubles) -> None:
 
 
 @helper
-def _make_unit(vector: Doubles, lift: float, length: float) -> None:
-    for column in range(len(vector)):
-        vector[column] = vector[column] * lift / length
-
-
-@helper
 def _unpack_tile(scene: Scene, first_row: int, tile: Doubles) -> None:
     """Points past the last repeat it."""
     for member in range(TILE):
@@ -111,7 +105,7 @@ def _unpack_tile(scene: Scene, first_row: int, tile: Doubles) -> None:
         row, point = min(first_row + member, scene.n_rows - 1), tile[member * scene.n_columns :][: scene.n_columns]
         _unpack(scene.points, row, point)
         if scene.metric.kind == COSINE:
-            _make_unit(point, scene.lengths[row, 0], scene.lengths[row, 1])
+            make_unit(point, point, scene.lengths[row, 0], scene.lengths[row, 1])
 
 
 @helper(inline=False)
@@ -121,7 +115,7 @@ def _unpack_groups(scene: Scene, start: int, stop: int, desk: _Desk) -> bool:
     for place in range(n_places):
         _unpack(scene.queries, min(start + place, stop - 1), query)
         if scene.metric.kind == COSINE:
-            _make_unit(query, *lift_and_length(query))
+            make_unit(query, query, *lift_and_length(query))
         own_lane = desk.groups[place // GROUP * GROUP * len(query) + place % GROUP :]
         for column in range(len(query)):
             keep_rolled()

@@ -40,6 +40,12 @@ def lift_and_length(vector: Floats) -> tuple[float, float]:
 
 
 @helper
+def make_unit(vector: Floats, unit: Doubles, lift: float, length: float) -> None:
+    for column in range(len(vector)):
+        unit[column] = vector[column] * lift / length
+
+
+@helper
 def cosine_distance(point: Floats, lift: float, length: float, unit_query: Doubles) -> float:
     """1 − u·v for the unit vectors, so a zero vector is at 1 from everything.
 

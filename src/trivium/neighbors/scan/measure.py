@@ -14,7 +14,7 @@ from trivium._runtime.hints import keep_rolled, signed, unsigned
 from trivium._runtime.lanes import Lanes, absolute, bits, convert, join, lane, load_first, prefetch, splat, transposed
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, lp_root
 from trivium.neighbors.metrics import COSINE, LP, Metric
-from trivium.neighbors.scan.definitions import SURELY_ACUTE, distance, from_angle, lift_and_length
+from trivium.neighbors.scan.definitions import SURELY_ACUTE, distance, from_angle, lift_and_length, make_unit
 from trivium.neighbors.scan.pairs import Pairs
 
 #: Pairs that are measured together: two vectors' worth, so that one adds while the other waits.
@@ -34,6 +34,12 @@ type Step = tuple[int, int]
 def measure_lengths(points: Floats, lengths: Doubles) -> None:
     for row in range(len(points)):
         lengths[row, 0], lengths[row, 1] = lift_and_length(points[row])
+
+
+@kernel
+def make_units(vectors: Floats, units: Doubles) -> None:
+    for row in range(len(vectors)):
+        make_unit(vectors[row], units[row], *lift_and_length(vectors[row]))
 
 
 @helper

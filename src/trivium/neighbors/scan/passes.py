@@ -15,7 +15,7 @@ from trivium.neighbors.scan.copies import Ranks
 from trivium.neighbors.scan.grid import FEW_COLUMNS, Grid, Resolution, scattered
 from trivium.neighbors.scan.grid_queries import MOST_SURVEYED_CHUNKS, GridQueries
 from trivium.neighbors.scan.refine import Refiner
-from trivium.neighbors.scan.space import Space
+from trivium.neighbors.scan.space import Space, zero_vectors
 from trivium.neighbors.scan.sums import CHUNK, GROUP
 
 #: Fewer queries than this do not repay the second pass that a wrong guess needs.
@@ -51,8 +51,8 @@ class GridSearch:
         zero = None
         if self._space.metric.kind == COSINE:
             # A zero vector is at 1 from every point, and a search would measure them all to find that out.
-            zero = ~queries.any(axis=1)
-            queries = np.where(zero.reshape(-1, 1), 1, queries)
+            zero = zero_vectors(queries)
+            queries = np.where(zero.reshape(-1, 1), 1, queries) if zero.any() else queries
         guessing = len(queries) >= _LEAST_GUESSED_QUERIES
         search = yield from self._survey_and_sweep(self._grid, queries, answers, guessing=guessing)
         answers.finish()

@@ -13,7 +13,7 @@ from trivium.neighbors.scan.estimate import PLAIN_POWERS, shortlist
 from trivium.neighbors.scan.held import HeldInOrder
 from trivium.neighbors.scan.held_loosely import HeldLoosely
 from trivium.neighbors.scan.pairs import Pairs
-from trivium.neighbors.scan.space import Space
+from trivium.neighbors.scan.space import Space, zero_vectors
 
 #: Keeping the held points in order takes time in proportion to k.
 MOST_IN_ORDER = 40
@@ -50,7 +50,7 @@ class Refiner(Measurer):
         self._probes = aligned_empty(self.queries.shape, dtype)
         self._probes[:] = self.queries
         if metric.kind == COSINE:
-            self._probes[~self.queries.any(axis=1)] = math.nan  # a zero vector has no chord to estimate
+            self._probes[zero_vectors(self.queries)] = math.nan  # a zero vector has no chord to estimate
         multipliers = metric.weights if weighted and metric.p not in PLAIN_POWERS else space.stretches
         self._norm = metric.p, multipliers.astype(self._probes.dtype), weighted
         self._margin = space.margin(self._probes.dtype)

@@ -6,14 +6,15 @@ A straight distance is the Lp distance itself, or for cosine and haversine the c
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trivium._inputs.arrays import Doubles, Floats
+from trivium._inputs.arrays import Doubles, Floats, kernel_floats
 from trivium._runtime.compile import frozen
 from trivium._runtime.threads import map_blocks
 from trivium.neighbors.index import Rows
 from trivium.neighbors.metrics import COSINE, HAMMING, HAVERSINE, Metric
 from trivium.neighbors.scan.estimate import PLAIN_POWERS, POWER_ERROR
-from trivium.neighbors.scan.measure import measure, measure_lengths
+from trivium.neighbors.scan.measure import make_units, measure, measure_lengths
 from trivium.neighbors.scan.pairs import Pairs
 
 NO_LENGTHS: Doubles = frozen(np.empty((0, 2)))
@@ -36,9 +37,16 @@ def _lengths(points: Floats, n_jobs: int | None) -> Doubles:
     return frozen(lengths)
 
 
-def _unit_vectors(points: Floats, lengths: Doubles) -> Doubles:
-    with np.errstate(under="ignore"):
-        return points * lengths[:, :1] / lengths[:, 1:]
+def _unit_vectors(vectors: Floats) -> Doubles:
+    units = np.empty(vectors.shape)
+    make_units(kernel_floats(vectors), units)
+    return units
+
+
+def zero_vectors(vectors: Floats) -> NDArray[np.bool_]:
+    is_zero = vectors[:, 0] == 0  # which spares most rows a second look
+    is_zero[is_zero] = ~vectors[is_zero].any(axis=1)
+    return is_zero
 
 
 class Space:
@@ -62,14 +70,13 @@ class Space:
         self._margins = {4: self._margin(2.0**-24), 8: self._margin(2.0**-53)}
 
     def coordinates(self, rows: Rows) -> Doubles:
-        points = self.points[rows].astype(np.float64)
-        return _unit_vectors(points, self.lengths[rows]) if self.metric.kind == COSINE else points
+        return self._in_doubles(self.points[rows])
 
     def embed(self, queries: Floats) -> Doubles:
-        embedded = self.metric.embed(queries).astype(np.float64, copy=False)
-        if self.metric.kind == COSINE:
-            embedded = _unit_vectors(embedded, _lengths(frozen(embedded), 1))
-        return frozen(embedded)
+        return frozen(self._in_doubles(self.metric.embed(queries)))
+
+    def _in_doubles(self, vectors: Floats) -> Doubles:
+        return _unit_vectors(vectors) if self.metric.kind == COSINE else vectors.astype(np.float64, copy=False)
 
     def distances(self, queries: Doubles, pairs: Pairs) -> Doubles:
         """By the definition, from embedded queries."""
