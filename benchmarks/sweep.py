@@ -98,8 +98,13 @@ def learner(draw: Draw) -> tuple[str, Race]:
 
     def same_model(one: Any, other: Any) -> None:
         np.testing.assert_array_equal(one.classes_, other.classes_)
-        if name != "Perceptron":
-            mostly_equal(one.predict(X[:500]), other.predict(X[:500]))
+        if name == "Perceptron":  # the timed fits shuffle differently, so two that can agree are compared
+            alike = options | {"shuffle": False, "fit_intercept": False}
+            one, other = (
+                type(one)(keep="last", **alike).fit(X[:500], y[:500]),
+                type(other)(**alike).fit(X[:500], y[:500]),
+            )
+        mostly_equal(one.predict(X[:500]), other.predict(X[:500]))
 
     asked = f" of {queries.shape[0]:,}" if call == "predict" else ""
     title = f"{name} {call}{asked}, {rows:,} × {columns:,} {form}, {classes} classes{' as text' * as_text}"
