@@ -52,7 +52,7 @@ def check_features(
 
 def _unwrapped(X: Any, accept_sparse: bool) -> Any:
     """The array or CSR matrix that X plainly stands for, or None."""
-    if isinstance(X, list | tuple):
+    if isinstance(X, (list, tuple)):
         return np.asarray(X)
     if sparse.issparse(X):
         return X if accept_sparse and is_sound_csr(X) else None
@@ -75,7 +75,7 @@ def frame_numbers(X: Any, *, booleans: bool = True) -> np.ndarray | None:
 def check_columns(estimator: Any, X: Any, n_columns: int, *, reset: bool) -> None:
     """Record the number and the names of X's columns, or hold X to that record."""
     known = getattr(estimator, "feature_names_in_", None)
-    if isinstance(X, np.ndarray | list | tuple) or sparse.issparse(X):
+    if isinstance(X, (np.ndarray, list, tuple)) or sparse.issparse(X):  # a union would take ten times as long
         if known is None and reset:
             estimator.n_features_in_ = n_columns
         if known is None and n_columns == getattr(estimator, "n_features_in_", None):

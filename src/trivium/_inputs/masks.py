@@ -11,7 +11,7 @@ def unmasked(values: Any) -> Any:
     """A masked array, or a list or dict of them, with NaN, NaT or None in each masked cell. All else as it is."""
     if type(values) is np.ndarray:
         return values
-    if isinstance(values, list | tuple):
+    if isinstance(values, (list, tuple)):
         holds_masks = any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, values)))
         return list(map(unmasked, values)) if holds_masks else values
     if type(values) is dict:

@@ -144,7 +144,7 @@ class KNeighborsQueries(NeighborsBase):
 
     def _k(self, given: int | None = None) -> int:
         k = self.n_neighbors if given is None else given
-        if not isinstance(k, int | np.integer):
+        if not isinstance(k, (int, np.integer)):
             raise TypeError(f"n_neighbors does not take {type(k)} value, enter integer value")
         if k <= 0:
             raise ValueError(f"Expected n_neighbors > 0. Got {k}")

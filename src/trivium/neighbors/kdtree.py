@@ -206,10 +206,10 @@ class KDTree:
         queries, radii = embedded_queries(matrix, metric), _radii(r, shape, eps)
         if return_length:
             return self._forest.count(queries, metric, radii, n_jobs).reshape(shape)[()]
+        if not shape and (alone := self._forest.within_alone(queries, metric, radii, False)):
+            return alone[0].tolist()
         found = self._forest.within(queries, metric, radii, n_jobs, with_distances=False)
-        return (
-            np.fromiter(_lists(found, self.n), object, len(queries)).reshape(shape) if shape else found.indices.tolist()
-        )
+        return np.fromiter(_lists(found, self.n), object, len(queries)).reshape(shape)[()]
 
     def query_ball_flat(
         self, x: ArrayLike, r: ArrayLike, p: float = 2.0, workers: int | None = 1, return_distance: bool = False
@@ -287,6 +287,8 @@ class KDTree:
     def _matrix(self, x: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         """Points one to a row, and the shape that they came in."""
         points = _real(x)
+        if points.shape == (self.m,):
+            return points[None], ()
         if not points.ndim and self.m == 1:
             points = points[None]
         if points.shape[-1:] != (self.m,):
@@ -368,9 +370,11 @@ def _eps(eps: float) -> float:
 
 def _radii(r: ArrayLike, shape: tuple[int, ...], eps: float = 0.0) -> Doubles:
     """One radius for each point. Approximating would save no time, so `eps` only forgives rounding at the edge."""
+    if type(r) is float and not (shape or eps or math.isnan(r)):
+        return frozen(np.array((r,)))
     radii = np.empty(shape)
     radii[...] = unmasked(r)
-    if math.isnan(r) if type(r) is float else np.count_nonzero(np.isnan(radii)):
+    if np.count_nonzero(np.isnan(radii)):
         raise ValueError("r must be a number, not NaN")
     if _eps(eps):
         radii *= 1 + min(eps, 1e-12)

@@ -56,8 +56,11 @@ class Search:
                 f"n_samples_fit = {self.size}, n_samples = {queries.shape[0]}"
                 + ("" if self._among is None else " (rows of zero weight do not count)")
             )
-        parts = [self.index.nearest(block, k + (own is not None), n_jobs) for _, block in self._matched(queries)]
-        distances, rows = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        if type(queries) is np.ndarray and not (self._is_sparse or self._precomputed):  # one row feels `_matched`
+            distances, rows = self.index.nearest(queries, k + (own is not None), n_jobs)
+        else:
+            parts = [self.index.nearest(block, k + (own is not None), n_jobs) for _, block in self._matched(queries)]
+            distances, rows = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         if self._among is not None:
             rows = self._among[rows]
         if own is None:

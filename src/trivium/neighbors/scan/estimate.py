@@ -98,6 +98,8 @@ def _total(p: float, point: Floats, factor: float, query: Floats, stretches: Flo
         narrow = _add(p, narrow, gap * load_first(stretches, at, left, 8) if stretched else gap)
     if p == math.inf:
         return max(lane_max(wide), lane_max(narrow)) if whole else lane_max(narrow)
+    if whole == len(query):
+        return lane_sum(wide)
     return lane_sum(wide) + lane_sum(narrow) if whole else lane_sum(narrow)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles, Floats, aligned_empty, kernel_floats, require_finite
+from trivium._inputs.arrays import Doubles, Floats, aligned_empty, kernel_doubles, kernel_floats, require_finite
 from trivium._runtime.compile import frozen
 from trivium._runtime.pinned import pinned
 from trivium._runtime.threads import map_blocks, thread_count
@@ -112,26 +112,28 @@ class ScanIndex(Scan):
         if not is_direct or self._prepare_grid(len(rows), n_jobs, True):
             super()._filter_nearest(queries, distances, rows, n_jobs)
             return
-        points = self._points
-        queries = kernel_floats(queries if queries.dtype == points.dtype else queries.astype(np.float64, copy=False))
-        margin, is_cosine = self._space.margin(queries.dtype), self._metric.kind == COSINE
-        p = None if self._metric.p == 2 else self._metric.p
-        kernel = pinned(search_directly, (p, is_cosine, points.itemsize, queries.itemsize))
-
-        def search(some: Floats, *outputs: Any) -> bool:
-            cosine = (self._space.lengths, np.empty(self._n_columns), np.empty_like(some[0])) if is_cosine else None
-            return kernel(p, cosine, points, some, margin, key_space(len(points)), *outputs)
-
-        def search_block(start: int, stop: int) -> bool:
-            return search(queries[start:stop], distances[start:stop], rows[start:stop])
-
-        block = 1 + int(THREAD_WORK / (self._plain_cost + rows.shape[1] * self._keeping_cost))
-        if 0 < len(queries) <= block:
-            finite = search(queries, distances, rows)
+        queries = kernel_floats(queries) if queries.dtype == self._points.dtype else kernel_doubles(queries)
+        if len(rows) == 1:
+            finite = self._search_directly(queries, distances, rows)
         else:
-            finite = all(map_blocks(search_block, len(queries), block, n_jobs, paced=True))
+            finite = self._search_blocks_directly(queries, distances, rows, n_jobs)
         if not finite:
             require_finite(queries)
+
+    def _search_blocks_directly(self, queries: Floats, distances: Doubles, rows: Rows, n_jobs: int | None) -> bool:
+        def search(start: int, stop: int) -> bool:
+            return self._search_directly(queries[start:stop], distances[start:stop], rows[start:stop])
+
+        block = 1 + int(THREAD_WORK / (self._plain_cost + rows.shape[1] * self._keeping_cost))
+        return all(map_blocks(search, len(queries), block, n_jobs, paced=True))
+
+    def _search_directly(self, queries: Floats, distances: Doubles, rows: Rows) -> bool:
+        points, (kind, p, _, _), margin = self._points, self._metric, self._space.margin(queries.dtype)
+        cosine = None
+        if kind == COSINE:
+            cosine = self._space.lengths, np.empty(self._n_columns), np.empty(self._n_columns, queries.dtype)
+        kernel = pinned(search_directly, (p == 2, kind, points.itemsize, queries.itemsize))
+        return kernel(None if p == 2 else p, cosine, points, queries, margin, key_space(self._n_rows), distances, rows)
 
     def _saved_by_grid(self, n_queries: int, is_direct: bool) -> float:
         """In nanoseconds. Other searches than direct ones list each pair, and have overheads like those of a grid."""

@@ -18,7 +18,7 @@ from trivium._runtime import lanes
 from trivium._runtime.compile import frozen, helper
 from trivium._runtime.lanes import Lanes
 from trivium.neighbors.distances import SMALLEST_SOUND_SUM, arc
-from trivium.neighbors.metrics import LP, Metric
+from trivium.neighbors.metrics import EUCLIDEAN, LP, Metric
 
 #: Relative room for rounding. A sum of d terms, a weight's root and `pow` lose under (d + 800) · 2⁻⁵³ between them.
 ROOM = 1e-9
@@ -42,7 +42,7 @@ def choose_gauge(metric: Metric, n_columns: int, extent: float) -> Gauge | None:
     """`extent` is the longest side of the data's box."""
     p = metric.p
     squares_fit = extent == 0 or 1e-120 < extent < 1e140
-    if metric.is_euclidean and squares_fit:
+    if (metric is EUCLIDEAN or metric.is_euclidean) and squares_fit:
         return None
     norm = min([1.0, 2.0, math.inf] if squares_fit else [1.0, math.inf], key=lambda norm: abs(1 / p - 1 / norm))
     factor = math.exp(min(700, math.log(n_columns) * (1 / p - 1 / norm)))

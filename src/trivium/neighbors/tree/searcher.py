@@ -181,6 +181,17 @@ class Searcher:
 
         return counts, [part for parts in self._each_block(search, queries, gauge, 0, n_jobs, onward) for part in parts]
 
+    def within_alone(
+        self, query: Doubles, metric: Metric, radius: Doubles, with_distances: bool
+    ) -> tuple[Int32s, Doubles] | None:
+        """The rows and distances that `within` finds for one query, as views of its scratch; None if they are many."""
+        gauge, coarse, variant = self._aids(metric, 1)
+        distances, rows = np.empty(_RESULTS_PER_CALL * with_distances), np.empty(_RESULTS_PER_CALL, np.int32)
+        common = self.tree, metric, gauge, coarse, query, radius, False, np.empty(1, np.intp)
+        trail = trail_space(self.tree, coarse, self._n_levels)
+        done, used = pinned(find_within, variant)(*common, ALONE, distances, rows, trail)
+        return (rows[:used], distances[:used]) if done else None
+
     def pairs(self, metric: Metric, radius: Doubles) -> tuple[Rows, list[Found]]:
         """As `within`, with the slots for queries, each of which finds only later ones. None may have been emptied."""
         plan = self._leaf_of_slots().astype(np.int64) << 32 | np.arange(self.n_slots)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trivium._inputs.arrays import Doubles
+from trivium._inputs.arrays import Doubles, Integers
 from trivium._runtime import lanes
 from trivium._runtime.compile import helper, kernel
 from trivium._runtime.hints import keep_rolled, unsigned
@@ -164,7 +164,7 @@ def list_pairs(found: Found, counts: Rows, names: Int32s, table: Rows) -> None:
         used += counts[query]
 
 
-def sort_by_row(rows: Rows, distances: Doubles) -> None:
+def sort_by_row(rows: Integers, distances: Doubles) -> None:
     """For one query's results, in place. On a long list NumPy is quicker than `place_results`."""
     if len(distances):
         order = rows.argsort()
