@@ -319,6 +319,19 @@ def test_a_gap_mark_need_not_fit_the_column(tmp_path, dtype):
     assert read_table(tmp_path / "sizes.parquet", missing=marks)["size"].to_list() == [1, None]
 
 
+@pytest.mark.parametrize("written", ["-99.9", "-99.90"])
+@pytest.mark.parametrize("first", [1, 2**53 + 1])
+def test_a_fraction_that_marks_gaps_leaves_integers_whole(file, first, written):
+    sizes = read_table(file(f"size,kind\n{first},k\n2,k\nNA,k\n{written},k\n"), missing=["-99.9"])["size"]
+    assert (sizes.dtype, sizes.to_list()) == (pl.Int64, [first, 2, None, None])
+
+
+def test_a_gap_mark_matches_its_rounding_in_float32(tmp_path):
+    marks = ["9.96921e+36", "-3.4028235e+38", "-999.9"]
+    pl.DataFrame({"size": pl.Series([1.5, *map(float, marks)], dtype=pl.Float32)}).write_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet", missing=marks)["size"].to_list() == [1.5, None, None, None]
+
+
 def test_a_long_gap_mark_takes_no_neighbour(file):
     assert column(file, [str(2**53), str(2**53 + 1)], missing=[str(2**53 + 1)]) == [2**53, None]
 

@@ -54,10 +54,12 @@ class CellType:
             cells = as_strings(cells)
         if cells.dtype == pl.String:
             if self.kind == "number" and (plain := _plain_numbers(cells, self.decimal, self.gaps)) is not None:
-                return _without_numeric_gaps(plain, self.gaps), pl.Series(dtype=pl.UInt32)
+                return plain, pl.Series(dtype=pl.UInt32)
             cells = without_gaps(cells, self.gaps)
-        elif cells.dtype.is_float() and not _all_finite(cells):
-            cells = cells.fill_nan(None)
+        elif cells.dtype.is_numeric():
+            # In their own dtype, since a float32 holds a mark such as -999.9 only as rounded.
+            cells = _without(cells, _numbers_among(self.gaps))
+            cells = cells.fill_nan(None) if cells.dtype.is_float() and not _all_finite(cells) else cells
         if self.kind == "number":
             values = self._numbers(cells)
         elif cells.dtype != pl.String:
@@ -68,11 +70,13 @@ class CellType:
             values = cells.str.normalize("NFC").str.replace_all("\u00a0", " ") if _beyond_ascii(cells) else cells
         lost = values.null_count() > cells.null_count()
         strays = (values.is_null() & cells.is_not_null()).arg_true() if lost else pl.Series(dtype=pl.UInt32)
-        return (_without_numeric_gaps(values, self.gaps) if self.kind == "number" else values), strays
+        if self.kind == "number" and cells.dtype == pl.String:
+            values = _narrowed(values, cells, _numbers_among(self.gaps))
+        return values, strays
 
     def _numbers(self, cells: pl.Series) -> pl.Series:
         if cells.dtype == pl.String:
-            return _narrowed(parse_numbers(cells, self.decimal, self.unit), cells)
+            return parse_numbers(cells, self.decimal, self.unit)
         return cells if cells.dtype.is_integer() else _finite(cells.cast(pl.Float64))
 
 
@@ -132,11 +136,12 @@ def _plain_numbers(text: pl.Series, decimal: str, gaps: tuple[str, ...]) -> pl.S
     if "." not in "".join(filter(None, text.head(20).to_list())):
         whole = text.cast(pl.Int64, strict=False)
         if loses_only_gaps(whole):
-            return whole
+            return _without(whole, _numbers_among(gaps))
     values = text.cast(pl.Float64, strict=False)
-    array = values.to_numpy()
-    is_plain = decimal == "." and np.isfinite(array).sum() == values.count() and (array > np.floor(array)).any()
-    return values if is_plain and loses_only_gaps(values) else None
+    kept = _without(values, _numbers_among(gaps))
+    array = kept.to_numpy()
+    is_plain = decimal == "." and np.isfinite(array).sum() == kept.count() and (array > np.floor(array)).any()
+    return kept if is_plain and loses_only_gaps(values) else None
 
 
 def _finite(values: pl.Series) -> pl.Series:
@@ -165,19 +170,20 @@ def parse_dates(text: pl.Series, day_format: str) -> pl.Series:
     return values.dt.date() if (values.dt.truncate("1d") == values).all() else values
 
 
-def _narrowed(values: pl.Series, text: pl.Series) -> pl.Series:
-    """Whole numbers as integers, with every digit kept."""
-    if not (values == values.floor()).all():
-        return values
+def _narrowed(values: pl.Series, text: pl.Series, marks: list[float]) -> pl.Series:
+    """Without the marks of gaps; as integers if the rest are whole, with every digit kept."""
+    kept = _without(values, marks)
+    if not (kept == kept.floor()).all():
+        return kept
     if (values.abs() < _EXACT_INTEGERS).all():
-        return values.cast(pl.Int64)
+        return kept.cast(pl.Int64)
     exact = text.cast(pl.Int64, strict=False)
-    return exact if exact.null_count() == values.null_count() else values
+    return _without(exact, marks) if (exact.is_not_null() | kept.is_null()).all() else kept
 
 
-def _without_numeric_gaps(values: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
+def _without(values: pl.Series, marks: list[float]) -> pl.Series:
     """A gap marked -999 may also be written -999.0."""
-    for number in _numbers_among(gaps):
+    for number in marks:
         # As an expression, since a series refuses a number that its dtype cannot hold.
         values = values.to_frame().select(pl.when(pl.first() != number).then(pl.first())).to_series()
     return values

@@ -102,7 +102,10 @@ def parse_rows(blocks: Iterable[str], encoding: str, dialect: Dialect, layout: L
 
     # Seeking lines of spaces takes long, and regular text has none, unless they can pass for empty cells.
     found = None if dialect.separator.isspace() else split(body)
-    if found := found or split(body := _SPACES_ONLY.sub(b"\n", body)):
+    if not found:
+        body, n_emptied = _SPACES_ONLY.subn(b"\n", body)
+        found = split(body) if n_emptied or dialect.separator.isspace() else None
+    if found:
         cells, needs_cleaning = found
         lines, spans = np.arange(1, len(cells) + 1), np.ones(len(cells), np.intp)
     else:
