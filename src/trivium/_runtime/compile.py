@@ -75,5 +75,5 @@ def frozen[Array: np.ndarray](array: Array) -> Array:
     """A read-only view. Numba compiles once for writable and once for read-only input; this picks one."""
     if array.flags.writeable:
         array = array.view()
-        array.setflags(False)  # `write`, which takes twice as long to pass by name
+        array.setflags(write=False)
     return array

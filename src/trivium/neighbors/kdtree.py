@@ -206,8 +206,8 @@ class KDTree:
         queries, radii = embedded_queries(matrix, metric), _radii(r, shape, eps)
         if return_length:
             return self._forest.count(queries, metric, radii, n_jobs).reshape(shape)[()]
-        if not shape and (alone := self._forest.within_alone(queries, metric, radii, False)):
-            return alone[0].tolist()
+        if not shape and len(trees := self._forest.trees) == 1:
+            return trees[0].within_alone(queries, metric, radii, False)[0].tolist()
         found = self._forest.within(queries, metric, radii, n_jobs, with_distances=False)
         return np.fromiter(_lists(found, self.n), object, len(queries)).reshape(shape)[()]
 

@@ -75,6 +75,7 @@ def encode(
                 constant += code * (code + 2 * (extent - bias)) if power == 2 else code
                 store(scratch, (at - start) // 2, _two_to_a_lane(code * sign + bias, half))
             top, n_pairs, total = segment * SEGMENT_ROWS, (size + 1) // 2, lane_sum(constant)
+            # For a power of 1, every stored code has the extent added, even one that pads the last pair.
             panel[top, lane] = math.ceil(total / 2 if power == 2 else total + 2 * n_pairs * extent)
             for pair in range(n_pairs):
                 panel[unsigned(top + 1 + pair), lane] = scratch[pair]

@@ -33,7 +33,8 @@ def build_tree(
 ) -> tuple[Tree, Cuts, int, float]:
     """The tree, its cuts, its number of levels and the longest side of its box.
 
-    `rows` names the points, or is None if they count from 0. Threads change only the numbering of the cuts.
+    `points` are as `kernel_floats` gives them. `rows` names them, or is None if they count from 0.
+    Threads change only the numbering of the cuts.
     """
     n_points, n_columns = points.shape
     slot_rows = np.arange(n_points + LEAF, dtype=np.int32)

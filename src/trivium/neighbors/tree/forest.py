@@ -13,7 +13,7 @@ from trivium._inputs.arrays import Doubles, Floats, Integers, kernel_floats
 from trivium._runtime.threads import map_blocks, map_items
 from trivium.neighbors.index import Neighborhoods, Rows
 from trivium.neighbors.metrics import Metric
-from trivium.neighbors.tree.layout import LEAF, Int32s
+from trivium.neighbors.tree.layout import LEAF
 from trivium.neighbors.tree.nearest import Wanted
 from trivium.neighbors.tree.searcher import Searcher
 from trivium.neighbors.tree.sorting import RUN, pool_space
@@ -117,21 +117,13 @@ class Forest:
         self, queries: Doubles, metric: Metric, radii: Doubles, n_jobs: int | None, *, with_distances: bool
     ) -> Neighborhoods:
         """`radii` has one radius for all queries, or one for each."""
-        if len(queries) == 1 and (alone := self.within_alone(queries, metric, radii, with_distances)):
-            offsets, rows, distances = np.array((0, len(alone[0]))), alone[0].astype(np.intp), alone[1].copy()
+        if len(queries) == len(self.trees) == 1:  # nothing to place
+            found, distances = self.trees[0].within_alone(queries, metric, radii, with_distances)
+            offsets, rows, distances = np.array((0, len(found))), found.astype(np.intp), distances.copy()
         else:
             results = self.found_within(queries, metric, radii, with_distances, n_jobs)
             offsets, rows, distances = _placed(results, self.n_rows, with_distances, n_jobs)
         return Neighborhoods(offsets, rows, distances if with_distances else None)
-
-    def within_alone(
-        self, query: Doubles, metric: Metric, radius: Doubles, with_distances: bool
-    ) -> tuple[Int32s, Doubles] | None:
-        """One query's rows and distances, if one call of the kernel finds them all. Then none has to be placed."""
-        found = self.trees[0].within_alone(query, metric, radius, with_distances) if len(self.trees) == 1 else None
-        if found:
-            sort_by_row(*found)
-        return found
 
     def found_within(
         self, queries: Doubles, metric: Metric, radii: Doubles, with_distances: bool, n_jobs: int | None

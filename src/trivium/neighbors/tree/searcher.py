@@ -36,7 +36,7 @@ from trivium.neighbors.tree.nearest import Wanted, find_nearest, find_nearest_on
 from trivium.neighbors.tree.ordering import ALONE, Plan, plan_for
 from trivium.neighbors.tree.sorting import pool_space
 from trivium.neighbors.tree.walk import trail_space
-from trivium.neighbors.tree.within import Found, find_within
+from trivium.neighbors.tree.within import Found, find_within, sort_by_row
 
 _LEAST_WORTH_SIFTING = 512
 _RESULTS_PER_CALL = 2**15
@@ -162,17 +162,14 @@ class Searcher:
         onward: Plan | None = None,
     ) -> tuple[Rows, list[Found]]:
         """How many points each query has in reach, and those points. `onward` is a plan for the tree's own slots."""
-        gauge, coarse, variant = self._aids(metric, len(queries))
-        tree, counts = self.tree, np.empty(len(queries), np.intp)
+        counts = np.empty(len(queries), np.intp)
+        gauge, find = self._finder(queries, metric, radii, with_distances, onward is not None, counts)
 
         def search(plan: Plan) -> list[Found]:
-            common = tree, metric, gauge, coarse, queries, radii, onward is not None, counts
-            trail = trail_space(tree, coarse, self._n_levels)
             parts, room = [], _RESULTS_PER_CALL
             while True:
-                distances, rows = np.empty(room * with_distances), np.empty(room, np.int32)
-                done, used = pinned(find_within, variant)(*common, plan, distances, rows, trail)
-                parts.append(Found(plan[:done], distances[:used].copy(), rows[:used].copy()))
+                done, rows, distances = find(plan, room)
+                parts.append(Found(plan[:done], distances.copy(), rows.copy()))
                 if done == len(plan):
                     return parts
                 plan = plan[done:]
@@ -183,14 +180,29 @@ class Searcher:
 
     def within_alone(
         self, query: Doubles, metric: Metric, radius: Doubles, with_distances: bool
-    ) -> tuple[Int32s, Doubles] | None:
-        """The rows and distances that `within` finds for one query, as views of its scratch; None if they are many."""
-        gauge, coarse, variant = self._aids(metric, 1)
-        distances, rows = np.empty(_RESULTS_PER_CALL * with_distances), np.empty(_RESULTS_PER_CALL, np.int32)
-        common = self.tree, metric, gauge, coarse, query, radius, False, np.empty(1, np.intp)
-        trail = trail_space(self.tree, coarse, self._n_levels)
-        done, used = pinned(find_within, variant)(*common, ALONE, distances, rows, trail)
-        return (rows[:used], distances[:used]) if done else None
+    ) -> tuple[Int32s, Doubles]:
+        """One query's rows and distances, ordered by row. They are views of much larger arrays."""
+        _, find = self._finder(query, metric, radius, with_distances, False, np.empty(1, np.intp))
+        done, rows, distances = find(ALONE, _RESULTS_PER_CALL)
+        if not done:
+            _, rows, distances = find(ALONE, len(self) + LEAF)
+        sort_by_row(rows, distances)
+        return rows, distances
+
+    def _finder(
+        self, queries: Doubles, metric: Metric, radii: Doubles, with_distances: bool, onward: bool, counts: Rows
+    ) -> tuple[Gauge | None, Callable[[Plan, int], tuple[int, Int32s, Doubles]]]:
+        """The gauge, and `find_within` for a plan and room for so many results."""
+        gauge, coarse, variant = self._aids(metric, len(queries))
+        common = self.tree, metric, gauge, coarse, queries, radii, onward, counts
+
+        def find(plan: Plan, room: int) -> tuple[int, Int32s, Doubles]:
+            distances, rows = np.empty(room * with_distances), np.empty(room, np.int32)
+            trail = trail_space(self.tree, coarse, self._n_levels)
+            done, used = pinned(find_within, variant)(*common, plan, distances, rows, trail)
+            return done, rows[:used], distances[:used]
+
+        return gauge, find
 
     def pairs(self, metric: Metric, radius: Doubles) -> tuple[Rows, list[Found]]:
         """As `within`, with the slots for queries, each of which finds only later ones. None may have been emptied."""
