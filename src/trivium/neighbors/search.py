@@ -56,7 +56,8 @@ class Search:
                 f"n_samples_fit = {self.size}, n_samples = {queries.shape[0]}"
                 + ("" if self._among is None else " (rows of zero weight do not count)")
             )
-        if type(queries) is np.ndarray and not (self._is_sparse or self._precomputed):  # one row feels `_matched`
+        # `_matched` would pass these on whole, at a cost that shows in a search for one row.
+        if type(queries) is np.ndarray and not (self._is_sparse or self._precomputed):
             distances, rows = self.index.nearest(queries, k + (own is not None), n_jobs)
         else:
             parts = [self.index.nearest(block, k + (own is not None), n_jobs) for _, block in self._matched(queries)]

@@ -58,7 +58,7 @@ class CellType:
             cells = without_gaps(cells, self.gaps)
         elif cells.dtype.is_numeric():
             # In their own dtype, since a float32 holds a mark such as -999.9 only as rounded.
-            cells = _without(cells, _numbers_among(self.gaps))
+            cells = _without_numeric_gaps(cells, self.gaps)
             cells = cells.fill_nan(None) if cells.dtype.is_float() and not _all_finite(cells) else cells
         if self.kind == "number":
             values = self._numbers(cells)
@@ -71,7 +71,7 @@ class CellType:
         lost = values.null_count() > cells.null_count()
         strays = (values.is_null() & cells.is_not_null()).arg_true() if lost else pl.Series(dtype=pl.UInt32)
         if self.kind == "number" and cells.dtype == pl.String:
-            values = _narrowed(values, cells, _numbers_among(self.gaps))
+            values = _narrowed(values, cells, self.gaps)
         return values, strays
 
     def _numbers(self, cells: pl.Series) -> pl.Series:
@@ -136,9 +136,9 @@ def _plain_numbers(text: pl.Series, decimal: str, gaps: tuple[str, ...]) -> pl.S
     if "." not in "".join(filter(None, text.head(20).to_list())):
         whole = text.cast(pl.Int64, strict=False)
         if loses_only_gaps(whole):
-            return _without(whole, _numbers_among(gaps))
+            return _without_numeric_gaps(whole, gaps)
     values = text.cast(pl.Float64, strict=False)
-    kept = _without(values, _numbers_among(gaps))
+    kept = _without_numeric_gaps(values, gaps)
     array = kept.to_numpy()
     is_plain = decimal == "." and np.isfinite(array).sum() == kept.count() and (array > np.floor(array)).any()
     return kept if is_plain and loses_only_gaps(values) else None
@@ -170,20 +170,20 @@ def parse_dates(text: pl.Series, day_format: str) -> pl.Series:
     return values.dt.date() if (values.dt.truncate("1d") == values).all() else values
 
 
-def _narrowed(values: pl.Series, text: pl.Series, marks: list[float]) -> pl.Series:
+def _narrowed(values: pl.Series, text: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
     """Without the marks of gaps; as integers if the rest are whole, with every digit kept."""
-    kept = _without(values, marks)
+    kept = _without_numeric_gaps(values, gaps)
     if not (kept == kept.floor()).all():
         return kept
     if (values.abs() < _EXACT_INTEGERS).all():
         return kept.cast(pl.Int64)
     exact = text.cast(pl.Int64, strict=False)
-    return _without(exact, marks) if (exact.is_not_null() | kept.is_null()).all() else kept
+    return _without_numeric_gaps(exact, gaps) if (exact.is_not_null() | kept.is_null()).all() else kept
 
 
-def _without(values: pl.Series, marks: list[float]) -> pl.Series:
+def _without_numeric_gaps(values: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
     """A gap marked -999 may also be written -999.0."""
-    for number in marks:
+    for number in _numbers_among(gaps):
         # As an expression, since a series refuses a number that its dtype cannot hold.
         values = values.to_frame().select(pl.when(pl.first() != number).then(pl.first())).to_series()
     return values
